@@ -1,0 +1,1 @@
+"""Values, extensions, modifiers and the call pipeline. Private: import from `toolmod`."""

@@ -1,0 +1,1 @@
+"""Toolboxes, sessions and function tools. Private: import from `toolmod`."""
