@@ -1,0 +1,241 @@
+"""One call's way through its phases: before, around( tool ), after."""
+
+import inspect
+from typing import Any
+
+from toolmod.core import failures
+from toolmod.core.errors import (
+    ArgumentsRejected,
+    CallPaused,
+    ConfigurationError,
+    ToolError,
+    ToolmodError,
+)
+from toolmod.core.extensions import ToolResultExtensions, read_only
+from toolmod.core.listing import Face
+from toolmod.core.loops import Wait, awaiting, blocking, in_worker
+from toolmod.core.params import ToolExecuteParams
+from toolmod.core.pipeline import Phases
+from toolmod.core.response import ToolExecutionResponse
+from toolmod.core.sources import Runnable
+from toolmod.core.step import BEFORE_META, Step
+from toolmod.core.tool_schema import ToolSchema
+
+_NO_CONTEXT: dict[str, Any] = {}
+
+
+class Call:
+    """The state of one call. With `contained`, a host's mistake fails it and is not raised."""
+
+    __slots__ = ("contained", "params", "phases", "schema", "tool", "tool_ran", "toolkit", "wait")
+
+    def __init__(
+        self,
+        tool: str,
+        toolkit: str,
+        schema: ToolSchema | None,
+        phases: Phases,
+        params: ToolExecuteParams,
+        wait: Wait,
+        contained: bool = False,
+    ) -> None:
+        self.tool = tool
+        self.toolkit = toolkit
+        self.schema = schema
+        self.phases = phases
+        self.params = params
+        self.wait = wait
+        self.contained = contained
+        self.tool_ran = False
+
+    async def before(self) -> None:
+        """Run the before modifiers on `self.params`. Raises `ToolmodError`."""
+        tool, toolkit, params = self.tool, self.toolkit, self.params
+        for step in self.phases.before:
+            try:
+                if step.plain:
+                    result = step.function(tool, toolkit, params)
+                elif step.kind is BEFORE_META:
+                    result = self._start(step, params.session_id, params.arguments)
+                else:
+                    result = self._start(step, params)
+                if result is not params or step.kind is BEFORE_META:
+                    result = await self._finish(step, result, self.wait)
+                    if step.kind is BEFORE_META:
+                        params.arguments = result
+                    else:
+                        params = self.params = _follow(result, params)
+                if not isinstance(params.arguments, dict):
+                    params.arguments = {}
+                    raise step.error(tool, toolkit, "left `arguments` as something other than a dict")
+            except Exception as error:
+                raise step.blame(tool, toolkit, error)  # noqa: B904
+
+    async def execute(self, runnable: Runnable, face: Face) -> ToolExecutionResponse:
+        """Run the tool inside its around modifiers. Raises `ToolmodError`."""
+        response = await self.wait(self._around(0, self.params, runnable, face))
+        # A modifier may keep the response that it returns, as a cache does.
+        return response.copy() if self.phases.after else response
+
+    async def after(self, response: ToolExecutionResponse) -> ToolExecutionResponse:
+        """Run the after modifiers. One that fails the call hands its failure to the rest."""
+        tool, toolkit = self.tool, self.toolkit
+        for step in self.phases.after:
+            try:
+                if step.plain:
+                    result = step.function(tool, toolkit, response)
+                elif step.kind.is_meta:
+                    result = self._start(step, self.params.session_id, response)
+                else:
+                    result = self._start(step, response)
+                if result is not response:
+                    result = await self._finish(step, result, self.wait)
+                if result is not response:
+                    result, earlier = result.copy(), response
+                    result._follow(earlier)
+                    response = result
+                # Most responses are plain successes, whose error and kind are both `None`.
+                elif response.content or response._agreed or response.error is not response.error_kind:
+                    response._settle()
+            except Exception as error:
+                failure = self.failed(step.blame(tool, toolkit, error))
+                failure.extensions = response.extensions
+                response = failure
+        return response
+
+    def failed(self, error: Exception) -> ToolExecutionResponse:
+        """The response for `error`, if the model may have one. Otherwise it is raised."""
+        if isinstance(error, ToolError):
+            return failures.refused(error)
+        if isinstance(error, ToolmodError):
+            error.tool_ran = error.tool_ran or self.tool_ran
+            if self.contained:
+                return failures.internal(error, self.params)
+        raise error
+
+    async def invoke(
+        self, params: ToolExecuteParams, runnable: Runnable, face: Face, wait: Wait
+    ) -> ToolExecutionResponse:
+        """Run the tool itself. What it raises becomes a failed response."""
+        self.params = params
+        if face.contract.adjusts:
+            params = self._for_tool(params, face)
+        context, results = _NO_CONTEXT, None
+        if runnable.needs:
+            results = ToolResultExtensions()
+            view = read_only(params.extensions)
+            context = runnable.needs.resolve(view, {ToolResultExtensions: results})
+        had_run, self.tool_ran = self.tool_ran, True
+        try:
+            if wait is blocking or runnable.is_async:
+                response = runnable.run(params, context)
+            else:
+                response = await in_worker(_run_in_thread, runnable, params, context)
+            if not isinstance(response, ToolExecutionResponse):
+                response = await wait(response)
+        except ArgumentsRejected as rejection:
+            self.tool_ran = had_run
+            response = self._rejected(rejection, face)
+        except ToolError as error:
+            response = failures.refused(error)
+        except (ToolmodError, CallPaused):
+            raise
+        except Exception as error:
+            response = failures.crashed(self.tool, error, params)
+        if results:
+            response.extensions._add(results)
+        if response.content:
+            response._settle()
+        return response
+
+    async def _around(
+        self, depth: int, params: ToolExecuteParams, runnable: Runnable, face: Face
+    ) -> ToolExecutionResponse:
+        if depth == len(self.phases.around):
+            return await self.invoke(params, runnable, face, awaiting)
+        step = self.phases.around[depth]
+        inner: ToolExecutionResponse | None = None
+
+        async def call_next(given: ToolExecuteParams) -> ToolExecutionResponse:
+            nonlocal inner
+            if not isinstance(given, ToolExecuteParams) or not isinstance(given.arguments, dict):
+                raise step.error(self.tool, self.toolkit, "must give `call_next` the params")
+            given = _follow(given, params)
+            if depth + 1 < len(self.phases.around):  # so that a second attempt starts as the first
+                given = given._copy(given.extensions)
+            inner = await self._around(depth + 1, given, runnable, face)
+            return inner
+
+        self.params = params
+        try:
+            response: ToolExecutionResponse = await self._finish(
+                step, self._start(step, params, call_next), awaiting
+            )
+            if inner is None or inner is response:
+                response._settle()
+            else:
+                response = response.copy()
+                response._follow(inner)
+        except ToolError as error:
+            return failures.refused(error)
+        except Exception as error:
+            raise step.blame(self.tool, self.toolkit, error)  # noqa: B904
+        return response
+
+    def _start(self, step: Step, *values: object) -> Any:
+        if step.needs is None:
+            return step.function(self.tool, self.toolkit, *values)
+        params = self.params if self.params.call_id != NO_CALL else None
+        objects = {ToolSchema: self.schema, ToolExecuteParams: params}
+        context = step.needs.resolve(self.params.extensions, objects)
+        return step.function(self.tool, self.toolkit, *values, **context)
+
+    async def _finish(self, step: Step, result: Any, wait: Wait) -> Any:
+        if not isinstance(result, step.kind.returns):
+            if inspect.isawaitable(result):
+                result = await wait(result)
+            step.check(self.tool, self.toolkit, result)
+        return result
+
+    def _for_tool(self, params: ToolExecuteParams, face: Face) -> ToolExecuteParams:
+        for name in face.contract.unfilled(params.arguments):
+            problem = f"hid the required parameter {name!r}, and no modifier filled it"
+            raise face.draft.hider_of(name).error(self.tool, self.toolkit, problem)
+        arguments = face.contract.strip_added(params.arguments)
+        if arguments is not params.arguments:
+            params = params._copy(params.extensions)
+            params.arguments = arguments
+        return params
+
+    def _rejected(self, rejection: ArgumentsRejected, face: Face) -> ToolExecutionResponse:
+        lines = []
+        for path, reason in rejection.problems:
+            shown = face.contract.shown_path(path)
+            if shown is None:
+                name = ".".join(map(str, path))
+                problem = f"the value that a modifier gave its parameter {name!r}: {reason}"
+                raise ConfigurationError(f"The tool {self.tool!r} refused {problem}.")
+            lines.append(f"{shown}: {reason}" if shown else reason)
+        message = f"Invalid arguments. {'; '.join(lines)}"
+        return ToolExecutionResponse(error=message, error_kind="invalid_arguments")
+
+
+NO_CALL = ""
+"""The `call_id` of params that only carry context, for a phase that is run without its call."""
+
+
+def _follow(params: ToolExecuteParams, earlier: ToolExecuteParams) -> ToolExecuteParams:
+    """Params that a modifier built in place of `earlier`, still part of the same call."""
+    if params is earlier:
+        return params
+    params = params._copy(params.extensions or earlier.extensions)
+    params.call_id = params.call_id or earlier.call_id
+    params.session_id = params.session_id or earlier.session_id
+    return params
+
+
+def _run_in_thread(runnable: Runnable, params: ToolExecuteParams, context: dict[str, Any]) -> Any:
+    try:
+        return runnable.run(params, context)
+    except StopIteration as error:  # a future can't carry this one, and would never finish
+        raise RuntimeError("the tool raised StopIteration") from error

@@ -1,0 +1,27 @@
+"""The limits past which input is refused."""
+
+from dataclasses import dataclass, fields
+
+from toolmod.core.errors import ConfigurationError
+
+_MB = 1024 * 1024
+
+
+@dataclass(frozen=True, slots=True, kw_only=True)
+class Limits:
+    """Set well above real use. Raise one with `Toolbox(..., limits=Limits(tools=100_000))`."""
+
+    argument_depth: int = 100
+    """How deeply the arguments of one call may nest."""
+    argument_bytes: int = 16 * _MB
+    """The size of the arguments of one call, as JSON."""
+    message_bytes: int = 64 * _MB
+    """The size of one MCP message."""
+    tools: int = 50_000
+    """How many tools one source may list."""
+
+    def __post_init__(self) -> None:
+        for limit in fields(self):
+            value = getattr(self, limit.name)
+            if type(value) is not int or value < 1:
+                raise ConfigurationError(f"Limits.{limit.name} must be a positive integer.")

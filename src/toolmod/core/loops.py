@@ -1,0 +1,181 @@
+"""Running the same coroutine for sync and async callers.
+
+toolmod's logic is written once, as coroutines that pass whatever might suspend through a `Wait`.
+An async caller's `Wait` is a plain `await`. A sync caller's blocks on a background loop, so the
+coroutine never suspends, and `drive` runs it on the caller's own thread with no loop at all.
+"""
+
+from __future__ import annotations
+
+import contextlib
+import contextvars
+import functools
+import os
+import threading
+from collections.abc import AsyncIterator, Awaitable, Callable, Coroutine
+from typing import TYPE_CHECKING, Any, Protocol, TypeVar
+
+from toolmod.core.errors import ConfigurationError
+
+if TYPE_CHECKING:
+    import asyncio
+    import concurrent.futures
+
+T = TypeVar("T")
+
+# Threads start only as needed. Tools mostly wait on I/O, so the number of cores is no guide.
+_MAX_WORKERS = 256
+
+# The threads that are blocked until the current task ends: their loops can't help it.
+_blocked: contextvars.ContextVar[tuple[int, ...]] = contextvars.ContextVar("blocked", default=())
+
+
+class Wait(Protocol):
+    def __call__(self, awaitable: Awaitable[T], /) -> Awaitable[T]: ...
+
+
+def awaiting(awaitable: Awaitable[T], /) -> Awaitable[T]:
+    """The `Wait` of an async caller."""
+    return awaitable
+
+
+async def blocking(awaitable: Awaitable[T], /) -> T:
+    """The `Wait` of a sync caller."""
+    blocked = (*_blocked.get(), threading.get_ident())
+
+    async def run() -> T:
+        _blocked.set(blocked)
+        return await awaitable
+
+    # A sync call made from a background loop, by a tool or modifier, needs the next one.
+    level = 0
+    while _background(level).thread_id in blocked:
+        level += 1
+    future = _background(level).submit(run())
+    try:
+        return future.result()
+    finally:
+        future.cancel()
+
+
+def drive(coroutine: Coroutine[Any, Any, T]) -> T:
+    """Run to its end a coroutine whose `Wait` is `blocking`."""
+    try:
+        coroutine.send(None)
+    except StopIteration as end:
+        return end.value  # type: ignore[no-any-return]
+    raise AssertionError("a coroutine suspended without going through its Wait")
+
+
+class LoopThread:
+    """An event loop on a daemon thread."""
+
+    def __init__(self, name: str) -> None:
+        import asyncio
+
+        self.loop = asyncio.new_event_loop()
+        thread = threading.Thread(target=self._serve, name=name, daemon=True)
+        thread.start()
+        self.thread_id = thread.ident
+
+    def submit(self, coroutine: Coroutine[Any, Any, T]) -> concurrent.futures.Future[T]:
+        """Start `coroutine` here, with the caller's context variables."""
+        import asyncio
+
+        return asyncio.run_coroutine_threadsafe(coroutine, self.loop)
+
+    def _serve(self) -> None:
+        while True:
+            # asyncio gives these to the task's waiter and also stops the loop, which others need.
+            with contextlib.suppress(SystemExit, KeyboardInterrupt):
+                self.loop.run_forever()
+
+
+_threads: dict[str, LoopThread] = {}
+_threads_lock = threading.Lock()
+
+
+def _thread(name: str) -> LoopThread:
+    with _threads_lock:
+        if name not in _threads:
+            _threads[name] = LoopThread(name)
+        return _threads[name]
+
+
+def _background(level: int) -> LoopThread:
+    return _thread(f"toolmod-loop-{level}")
+
+
+def sources_thread() -> LoopThread:
+    """The loop on which all sources live, so that any thread or loop can call their tools."""
+    return _thread("toolmod-sources")
+
+
+async def on_sources_loop(function: Callable[..., Coroutine[Any, Any, T]], *args: Any) -> T:
+    """Await `function(*args)` on the sources' loop. Context and cancellation carry through."""
+    import asyncio
+
+    home = sources_thread()
+    if home.thread_id == threading.get_ident():
+        return await function(*args)
+    if home.thread_id in _blocked.get():
+        raise ConfigurationError(
+            "A sync call would block the event loop that its source needs. "
+            "Make the caller async, and use `aexecute_tool` or `atools`."
+        )
+    return await asyncio.wrap_future(home.submit(function(*args)))
+
+
+def in_worker(function: Callable[..., T], *args: Any) -> asyncio.Future[T]:
+    """Run a sync function in a worker thread, with the caller's context variables."""
+    import asyncio
+
+    context = contextvars.copy_context()
+    return asyncio.get_running_loop().run_in_executor(_workers(), context.run, function, *args)
+
+
+@functools.cache
+def _workers() -> concurrent.futures.Executor:
+    from concurrent.futures import ThreadPoolExecutor
+
+    return ThreadPoolExecutor(_MAX_WORKERS, thread_name_prefix="toolmod-tool")
+
+
+class Turns:
+    """A lock that sync and async callers, on any threads and loops, can all wait for."""
+
+    def __init__(self) -> None:
+        self._lock = threading.Lock()
+        self._holder: tuple[int, threading.Event] | None = None
+
+    @contextlib.asynccontextmanager
+    async def take(self, wait: Wait) -> AsyncIterator[None]:
+        mine = (threading.get_ident(), threading.Event())
+        while True:
+            with self._lock:
+                holder = self._holder = self._holder or mine
+            # A holder that is suspended on a thread which this caller blocks could never finish.
+            stuck = (*_blocked.get(), mine[0]) if wait is blocking else _blocked.get()
+            if holder is mine or holder[0] in stuck:
+                break
+            if wait is blocking:
+                holder[1].wait()
+            else:
+                await in_worker(holder[1].wait)
+        try:
+            yield
+        finally:
+            if holder is mine:
+                self._holder = None
+                mine[1].set()
+
+
+def _forget_threads() -> None:
+    global _threads_lock
+    _threads_lock = threading.Lock()
+    _threads.clear()
+    _workers.cache_clear()
+
+
+if hasattr(os, "register_at_fork"):
+    os.register_at_fork(after_in_child=_forget_threads)

@@ -1,0 +1,105 @@
+"""One tool's modifiers, resolved once so that a call only has to run them."""
+
+import itertools
+from collections.abc import Sequence
+from typing import NamedTuple, Self
+
+from toolmod.core.errors import ConfigurationError
+from toolmod.core.extensions import ToolCallExtensions
+from toolmod.core.json_values import fingerprint
+from toolmod.core.limits import Limits
+from toolmod.core.listing import Draft, Face
+from toolmod.core.loops import Wait
+from toolmod.core.scope import META_TOOLKIT
+from toolmod.core.step import AFTER, AFTER_META, AROUND, BEFORE, BEFORE_META, SCHEMA, Step, in_order
+from toolmod.core.tool_schema import ToolSchema
+
+# How many different per-caller schemas of one tool keep their compiled validators.
+_REMEMBERED_FACES = 128
+
+
+class Phases(NamedTuple):
+    """The steps of a call, in order. A meta tool's own steps stand outside the others."""
+
+    before: tuple[Step, ...] = ()
+    around: tuple[Step, ...] = ()
+    after: tuple[Step, ...] = ()
+
+    @classmethod
+    def of(cls, steps: Sequence[Step]) -> Self:
+        return cls(
+            in_order(steps, BEFORE_META) + in_order(steps, BEFORE),
+            in_order(steps, AROUND),
+            in_order(steps, AFTER) + in_order(steps, AFTER_META),
+        )
+
+
+def steps_for(steps: Sequence[Step], tool: str, toolkit: str) -> tuple[Step, ...]:
+    """The steps that a toolbox runs on this tool."""
+    is_meta = toolkit == META_TOOLKIT
+    return tuple(s for s in steps if (is_meta or not s.kind.is_meta) and s.applies_to(tool, toolkit))
+
+
+class Pipeline:
+    """The steps that apply to one tool, and its schema as far as all callers share it."""
+
+    def __init__(
+        self, draft: Draft, steps: tuple[Step, ...], shared: tuple[Step, ...], limits: Limits
+    ) -> None:
+        self.own = draft.own
+        self.draft = draft
+        self.steps = steps
+        self.phases = Phases.of([step for step in steps if draft.admits(step)])
+        self._shared = shared
+        self._per_caller = in_order(steps, SCHEMA)[len(shared) :]
+        self._limits = limits
+        self._faces: dict[bytes, Face] = {}
+        # Both are `None` while the schema depends on the caller; the first caller sets the name.
+        self.face = None if self._per_caller and not draft.schema.hidden else self._face_of(draft)
+        self.name = self.face and self.face.shown.name
+
+    @classmethod
+    async def resolve(
+        cls, own: ToolSchema, added: Sequence[Step], base: Self | None, limits: Limits, wait: Wait
+    ) -> Self:
+        """The pipeline of a tool, with `added` after the steps of `base`."""
+        steps = steps_for(added, own.slug, own.toolkit)
+        if base is not None:
+            if not steps:
+                return base
+            steps = base.steps + steps
+        shared = tuple(itertools.takewhile(lambda s: s.needs is None, in_order(steps, SCHEMA)))
+        draft, remaining = Draft(own), shared
+        if base is not None and shared[: len(base._shared)] == base._shared:
+            draft, remaining = base.draft, shared[len(base._shared) :]
+        draft = await draft.through(remaining, ToolCallExtensions(), wait)
+        return cls(draft, steps, shared, limits)
+
+    async def face_for(self, extensions: ToolCallExtensions, wait: Wait) -> Face:
+        """Run the schema modifiers that depend on the caller."""
+        draft = await self.draft.through(self._per_caller, extensions.clone(), wait)
+        schema = draft.schema
+        self.name = self.name or schema.name
+        if schema.name != self.name:
+            raise ConfigurationError(
+                f"The name of the tool {f'{self.own.toolkit}/{self.own.slug}'!r} differs between "
+                "callers. A modifier that asks for extensions may change what a tool shows, "
+                "but must leave `shown_as` the same for everyone."
+            )
+        key = fingerprint([schema.to_mcp(), schema.aliases, schema.hidden])
+        face = self._faces.get(key)
+        if face is None:
+            if len(self._faces) >= _REMEMBERED_FACES:
+                self._faces = {}
+            face = self._faces[key] = self._face_of(draft)
+        return face
+
+    def phases_for(self, face: Face) -> Phases:
+        """The phases for one caller, whose schema may have parameters that others' lack."""
+        if face is self.face:
+            return self.phases
+        return Phases.of([step for step in self.steps if face.draft.admits(step)])
+
+    def _face_of(self, draft: Draft) -> Face:
+        keeps_shape = all(step.keeps_shape for step in self.phases.around + self.phases.after)
+        return Face.of(draft, keeps_shape, self._limits)

@@ -1,0 +1,122 @@
+"""Settings that refer to the caller's context."""
+
+from __future__ import annotations
+
+import dataclasses
+import json
+from collections.abc import Mapping
+from dataclasses import dataclass
+from typing import TYPE_CHECKING, Any, Literal, TypeAlias
+
+from toolmod.core.errors import ConfigurationError, MissingExtension
+from toolmod.core.extensions import ToolCallExtensions, type_name
+from toolmod.core.json_values import to_json
+
+if TYPE_CHECKING:
+    from typing_extensions import TypeForm
+
+
+@dataclass(frozen=True, slots=True, repr=False)
+class FromExtension:
+    """A value to read from each caller's extensions. `from_extension` makes one."""
+
+    key: Any
+    attribute: str | None = None
+    format: str | None = None
+
+    def resolve(self, extensions: ToolCallExtensions) -> Any:
+        """This caller's value. Raises `MissingExtension` if it is absent or `None`."""
+        value = extensions.require(self.key)
+        for part in self.attribute.split(".") if self.attribute else ():
+            value = value.get(part) if isinstance(value, Mapping) else getattr(value, part, None)
+        # A tool may read `None` as "no filter", and callers who lack a value must not share one.
+        if value is None:
+            raise MissingExtension(f"{self!r} has no value for this caller.")
+        return value if self.format is None else self.format.format(value)
+
+    def __repr__(self) -> str:
+        attribute = f", {self.attribute!r}" if self.attribute else ""
+        return f"from_extension({type_name(self.key)}{attribute})"
+
+
+def from_extension(
+    key: TypeForm[Any], /, attribute: str | None = None, format: str | None = None
+) -> FromExtension:
+    """Refer to the caller's extension of type `key`, or to an attribute of it.
+
+    A dotted attribute goes deeper, through mappings too. `format` is as for `str.format`.
+    """
+    if not callable(key):
+        raise ConfigurationError(
+            f"from_extension takes a type, not a {type(key).__name__}: "
+            'write from_extension(User, "id").'
+        )
+    if format is not None:
+        _check_format(format)
+    return FromExtension(key, attribute, format)
+
+
+def resolve(value: Any, extensions: ToolCallExtensions) -> Any:
+    """A copy of a setting, with each `from_extension` in it replaced by this caller's value."""
+    if isinstance(value, FromExtension):
+        return value.resolve(extensions)
+    if isinstance(value, Mapping):
+        return {key: resolve(item, extensions) for key, item in value.items()}
+    if isinstance(value, (list, tuple)):
+        return [resolve(item, extensions) for item in value]
+    return value
+
+
+Per: TypeAlias = Literal["everyone", "session"] | FromExtension
+"""Who shares something: all callers, one session, or the callers with an equal value."""
+
+
+def check_per(per: object) -> None:
+    if per not in ("everyone", "session") and not isinstance(per, FromExtension):
+        raise ConfigurationError('`per` must be "everyone", "session" or a from_extension(...).')
+
+
+def share_key(per: Per, session_id: str | None, extensions: ToolCallExtensions) -> str:
+    """A digest that is equal, in any process, for just the callers who share under `per`."""
+    if isinstance(per, FromExtension):
+        try:
+            return digest([repr(per), per.resolve(extensions)])
+        except ValueError:
+            raise ConfigurationError(
+                f"{per!r} can't tell callers apart, since its value can't be written as JSON. "
+                "Name an attribute that can, such as an id."
+            ) from None
+    return digest([per, session_id if per == "session" else None])
+
+
+def digest(value: object) -> str:
+    """A SHA-256 of `value` as JSON, whatever the order of its keys."""
+    import hashlib
+
+    text = json.dumps(value, sort_keys=True, default=_identity)
+    return hashlib.sha256(text.encode()).hexdigest()
+
+
+def _identity(value: object) -> object:
+    # pydantic writes every secret as stars and leaves excluded fields out, which would make
+    # different callers equal.
+    if reveal := getattr(value, "get_secret_value", None):
+        return reveal()
+    if dataclasses.is_dataclass(value):
+        return {field.name: getattr(value, field.name) for field in dataclasses.fields(value)}
+    if isinstance(value, Mapping) or hasattr(value, "model_dump"):
+        return dict(value)  # type: ignore[call-overload]
+    if isinstance(value, (set, frozenset)):
+        return sorted(map(digest, value))
+    return to_json(value)
+
+
+def _check_format(format: str) -> None:
+    from string import Formatter
+
+    try:
+        fields = {field for _, field, _, _ in Formatter().parse(format)} - {None}
+    except ValueError:
+        fields = set()
+    if fields not in ({""}, {"0"}):
+        raise ConfigurationError('`format` needs one {} for the value, as in "Bearer {}".')

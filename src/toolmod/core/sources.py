@@ -1,0 +1,109 @@
+"""Tools that are not plain functions, and the sources that list them."""
+
+import inspect
+from collections.abc import Awaitable, Callable, Hashable, Sequence
+from dataclasses import dataclass
+from typing import Any, Protocol, Self, TypeAlias, runtime_checkable
+
+from toolmod.core.errors import ConfigurationError, ToolError
+from toolmod.core.extensions import ToolCallExtensions, read_only
+from toolmod.core.json_values import to_json
+from toolmod.core.limits import Limits
+from toolmod.core.needs import Needs, is_async
+from toolmod.core.params import ToolExecuteParams
+from toolmod.core.response import ToolExecutionResponse
+from toolmod.core.tool_schema import ToolSchema
+
+
+@dataclass(frozen=True, slots=True)
+class Tool:
+    """A schema and its handler, sync or async. `handler(params)` returns data or a response."""
+
+    schema: ToolSchema
+    handler: Callable[[ToolExecuteParams], Any]
+
+    def __post_init__(self) -> None:
+        if not isinstance(self.schema, ToolSchema) or not callable(self.handler):
+            raise ConfigurationError("Tool takes a ToolSchema and a function: Tool(schema, handler).")
+
+
+@dataclass(frozen=True, slots=True, kw_only=True)
+class SourceContext:
+    """What a toolbox gives a source that it opens."""
+
+    limits: Limits
+    tools_changed: Callable[[], None]
+    """Call this, from any thread, to have the tools listed again before their next use."""
+
+
+@runtime_checkable
+class ToolSource(Protocol):
+    """Tools behind a connection.
+
+    A toolbox runs these methods, and the async handlers of the tools, on one event loop of its
+    own. It calls `close` after a failed `open` too, and may open the source again later.
+    """
+
+    @property
+    def toolkit(self) -> str: ...
+
+    async def open(self, context: SourceContext, /) -> None: ...
+
+    async def list_tools(self) -> Sequence[Tool]: ...
+
+    async def close(self) -> None: ...
+
+
+@runtime_checkable
+class PerCallerSource(ToolSource, Protocol):
+    """A source of which, if `per_caller` is true, callers with different keys get their own."""
+
+    @property
+    def per_caller(self) -> bool: ...
+
+    def caller_key(self, session_id: str, extensions: ToolCallExtensions, /) -> Hashable: ...
+
+    def for_caller(self, extensions: ToolCallExtensions, /) -> ToolSource: ...
+
+
+Outcome: TypeAlias = ToolExecutionResponse | Awaitable[ToolExecutionResponse]
+
+
+@dataclass(frozen=True, slots=True)
+class Runnable:
+    """Any tool, as the pipeline runs it.
+
+    `run(params, context)` gets the keyword arguments that `needs` asks for, leaves `params` as it
+    is, and gives a response that the call owns.
+    """
+
+    schema: ToolSchema
+    run: Callable[[ToolExecuteParams, dict[str, Any]], Outcome]
+    is_async: bool
+    needs: Needs | None = None
+
+    @classmethod
+    def of(cls, tool: Tool) -> Self:
+        def run(params: ToolExecuteParams, context: dict[str, Any]) -> Outcome:
+            result = tool.handler(params._copy(read_only(params.extensions)))
+            return _later(result) if inspect.isawaitable(result) else _respond(result)
+
+        return cls(tool.schema.copy(), run, is_async(tool.handler))
+
+
+async def _later(result: Awaitable[object]) -> ToolExecutionResponse:
+    return _respond(await result)
+
+
+def _respond(result: object) -> ToolExecutionResponse:
+    try:
+        if not isinstance(result, ToolExecutionResponse):
+            return ToolExecutionResponse(data=to_json(result))
+        response = result.copy()
+        if response._wire is None:
+            response.data = to_json(response.data)
+        return response
+    except ValueError as error:
+        raise ToolError(
+            f"The tool ran, but its result (a {type(result).__name__}) can't be written as JSON."
+        ) from error
