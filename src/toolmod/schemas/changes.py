@@ -1,0 +1,125 @@
+"""Compare a tool's own schema with what modifiers made of it, object by object."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass, field
+from typing import Any
+
+from toolmod.schemas.errors import SchemaConflict
+from toolmod.schemas.facts import required
+from toolmod.schemas.walk import (
+    Schema,
+    declared,
+    mapping,
+    matches,
+    members,
+    positions,
+    step,
+    subschemas,
+)
+
+_MAX_PLACES = 100_000
+
+
+@dataclass(eq=False, slots=True)
+class Place:
+    """What changed for the value at one place in the arguments. Recursion makes these a graph."""
+
+    nodes: list[Any]
+    """Its subschemas in the modified schema."""
+    hidden: list[str] = field(default_factory=list)
+    needed: list[str] = field(default_factory=list)
+    """The hidden properties that the tool requires."""
+    foreign: list[str] = field(default_factory=list)
+    """The added properties that the tool would refuse."""
+    inner: dict[str | int, "Place | None"] = field(default_factory=dict)
+    other_items: "Place | None" = None
+    other_properties: "Place | None" = None
+
+    def at(self, key: str | int) -> "Place | None":
+        """Return the place of a property or an item, unless nothing changed in or below it."""
+        other = self.other_items if isinstance(key, int) else self.other_properties
+        return self.inner.get(key, other)
+
+    def below(self) -> list["Place"]:
+        """Return the places directly inside this one."""
+        places = (*self.inner.values(), self.other_items, self.other_properties)
+        return [place for place in places if place]
+
+    def objects(
+        self, value: Any, path: tuple[str | int, ...] = ()
+    ) -> Iterator[tuple["Place", dict[str, Any], tuple[str | int, ...]]]:
+        """Yield each object in `value` that a change may concern, with its place and path."""
+        if isinstance(value, dict):
+            yield self, value, path
+        if isinstance(value, dict | list) and self.below():
+            for key, item in value.items() if isinstance(value, dict) else enumerate(value):
+                if place := self.at(key):
+                    yield from place.objects(item, (*path, key))
+
+
+def compare(own: Schema, modified: Schema) -> list[Place]:
+    """Return every place in the arguments that both schemas describe, the root first."""
+    places: dict[tuple[frozenset[int], ...], Place] = {}
+    pending: list[tuple[Place, list[Any]]] = []
+
+    def place_of(before: list[Any], after: list[Any]) -> Place | None:
+        if not before or not after:
+            return None
+        key = (frozenset(map(id, before)), frozenset(map(id, after)))
+        if key not in places:
+            if len(places) > _MAX_PLACES:
+                raise SchemaConflict(f"The schema has over {_MAX_PLACES} distinct parts.")
+            places[key] = Place(after)
+            pending.append((places[key], before))
+        return places[key]
+
+    place_of([own], [modified])
+    for place, before in pending:
+        old, new = members(own, before), members(modified, place.nodes)
+        old_names, new_names = declared(old), declared(new)
+        place.hidden = [name for name in old_names if name not in new_names]
+        if place.hidden:
+            needed = required(own, before)
+            place.needed = [name for name in place.hidden if name in needed]
+        place.foreign = [n for n in new_names if n not in old_names and _refuses(old, n)]
+        for name, nodes in new_names.items():
+            place.inner[name] = place_of(old_names.get(name, []), nodes)
+        length = max((len(positions(part)) for part in old + new), default=0)
+        for index in range(length):
+            place.inner[index] = place_of(step(old, index), step(new, index))
+        place.other_items = place_of(step(old, length), step(new, length))
+        place.other_properties = place_of(_unnamed(old), _unnamed(new))
+    found = list(places.values())
+    _cut_unchanged(found)
+    return found
+
+
+def _unnamed(parts: list[Schema]) -> list[Schema]:
+    keywords = ("patternProperties", "additionalProperties", "unevaluatedProperties")
+    return [child for part in parts for child in subschemas(part, keywords)]
+
+
+def _refuses(parts: list[Schema], name: str) -> bool:
+    return any(
+        (part.get("additionalProperties") is False or part.get("unevaluatedProperties") is False)
+        and not any(matches(pattern, name) for pattern in mapping(part, "patternProperties"))
+        for part in parts
+    )
+
+
+def _cut_unchanged(places: list[Place]) -> None:
+    """Unlink the places that lead to no change, so that a call never walks them."""
+    parents: dict[Place, list[Place]] = {}
+    for place in places:
+        for child in place.below():
+            parents.setdefault(child, []).append(place)
+    changed = [place for place in places if place.hidden or place.foreign]
+    for place in changed:
+        changed += parents.pop(place, [])
+    live = set(changed)
+    for place in places:
+        place.inner = {key: child if child in live else None for key, child in place.inner.items()}
+        if place.other_items not in live:
+            place.other_items = None
+        if place.other_properties not in live:
+            place.other_properties = None

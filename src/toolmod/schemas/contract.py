@@ -1,0 +1,209 @@
+"""What a model is shown of one tool's parameters, and the enforcement of exactly that."""
+
+from collections.abc import Callable, Mapping
+from functools import cache
+from typing import Any
+
+from toolmod.schemas.aliases import Aliases
+from toolmod.schemas.changes import Place
+from toolmod.schemas.errors import InvalidArguments, SchemaConflict
+from toolmod.schemas.facts import admits, is_optional
+from toolmod.schemas.faults import read_faults
+from toolmod.schemas.hiding import hide
+from toolmod.schemas.messages import explain
+from toolmod.schemas.names import rename_keys
+from toolmod.schemas.parse import parse
+from toolmod.schemas.repair import repair, round_whole_floats
+from toolmod.schemas.validator import Compiled, compile_schema, heed_siblings
+from toolmod.schemas.values import Copier, dotted
+from toolmod.schemas.walk import Path, Schema, clone, declared, members, schemas_at
+
+__all__ = ["Contract", "InvalidArguments", "SchemaConflict"]
+
+# Decoded text may hold more to repair, and each round costs a validation.
+_MAX_REPAIR_ROUNDS = 6
+_SCALAR_BYTES = 32
+
+
+class Contract:
+    """One tool's arguments, as one caller may send them. Safe across threads.
+
+    `modified` is what schema modifiers made of `own`, still in own names, and `aliases` maps own
+    names to the ones to show. Neither schema is changed, and neither may be changed afterwards.
+    Raises `SchemaConflict` if aliases clash, or if the modifiers made the schema invalid.
+    """
+
+    __slots__ = (
+        "_aliases",
+        "_changes",
+        "_compiled",
+        "_max_bytes",
+        "_max_depth",
+        "_own",
+        "_own_compiled",
+        "_quick",
+        "adjusts",
+        "shown",
+    )
+
+    def __init__(
+        self,
+        own: Schema,
+        modified: Schema,
+        aliases: Mapping[str, str],
+        *,
+        max_depth: int,
+        max_bytes: int,
+    ) -> None:
+        self.shown = own
+        """The schema that the model sees."""
+        self.adjusts = False
+        """Whether `unfilled` or `strip_added` can ever do anything."""
+        self._own = own
+        self._max_depth = max_depth
+        self._max_bytes = max_bytes
+        self._aliases: Aliases | None = None
+        self._changes: Place | None = None
+        # Filled on first use. Threads that race compute equal values, so there is no lock.
+        self._compiled: Compiled | None = None
+        self._own_compiled: Compiled | None = None
+        self._quick: tuple[frozenset[str], int, Callable[[Any], bool]] | None = None
+        try:
+            if modified is not own and modified != own:
+                self.shown, places = hide(own, modified)
+                self._changes = places[0]
+                self.adjusts = any(place.needed or place.foreign for place in places)
+            if aliases:
+                self._aliases = Aliases(self.shown, aliases)
+                self.shown = self._aliases.apply(self.shown)
+        except RecursionError:
+            raise SchemaConflict("The schema is nested too deeply to be modified.") from None
+        if self.shown is not own:
+            self._compiled = self._compile_modified()
+
+    def _compile_own(self) -> Compiled:
+        if self._own_compiled is None:
+            self._own_compiled = compile_schema(self._own)
+        return self._own_compiled
+
+    def _compile_modified(self) -> Compiled:
+        compiled = compile_schema(heed_siblings(self.shown))
+        if compiled.problem is None:
+            return compiled
+        own = self._compile_own()
+        if own.problem is None:
+            raise SchemaConflict(f"The modified schema is invalid: {compiled.problem}")
+        if not compiled.complete:
+            raise SchemaConflict(f"The schema is too broken to enforce changes: {compiled.problem}")
+        if added := compiled.flaws - own.flaws:
+            raise SchemaConflict(f"The modified schema is invalid: {', '.join(sorted(added))}")
+        return compiled
+
+    @property
+    def problem(self) -> str | None:
+        """Why the tool's own schema is invalid, if it is. Its valid keywords are still enforced."""
+        return self._compile_own().problem
+
+    def accept(self, arguments: object, repairs: list[str] | None = None) -> dict[str, Any]:
+        """Return a repaired, valid copy of the arguments, under the tool's own names.
+
+        `arguments` is a dict, a model's JSON text or `None`, and is never changed. A line for each
+        repair is appended to `repairs`. Raises `InvalidArguments`.
+        """
+        names, longest, is_valid = self._quick or self._prepare()
+        if type(arguments) is dict:
+            # Known keys with small scalars are within every limit, and need no deep copy.
+            copy = arguments.copy()
+            for key, value in copy.items():
+                kind = type(value)
+                if key not in names:
+                    break
+                if kind is str:
+                    if len(value) > longest or not value.isascii():
+                        break
+                elif kind is int:
+                    if value.bit_length() > 64:
+                        break
+                elif kind is float:
+                    if not value % 1 > 0:  # Whole, infinite or not a number.
+                        break
+                elif kind is not bool and value is not None:
+                    break
+            else:
+                if is_valid(copy):
+                    return copy if self._aliases is None else self._aliases.restore(copy)
+        made: list[str] = []
+        copy = self._repaired(parse(arguments, made, self._max_depth, self._max_bytes), made)
+        if repairs is not None:
+            repairs += made
+        return copy if self._aliases is None else self._aliases.restore(copy)
+
+    def _prepare(self) -> tuple[frozenset[str], int, Callable[[Any], bool]]:
+        compiled = self._compiled or self._compile_own()
+        names = frozenset(declared(members(compiled.schema, [compiled.schema])))
+        room = self._max_bytes - sum(4 * len(name) + _SCALAR_BYTES for name in names)
+        longest = room // (len(names) + 1)
+        self._quick = (names if room > 0 else frozenset(), longest, compiled.validator.is_valid)
+        return self._quick
+
+    def _repaired(self, arguments: Mapping[str, Any], repairs: list[str]) -> dict[str, Any]:
+        compiled = self._compiled or self._compile_own()
+        for remaining in range(_MAX_REPAIR_ROUNDS, -1, -1):
+            # Copied each round, since text that a repair decoded is under the limits too.
+            copier = Copier(self._max_depth, self._max_bytes)
+            arguments = copy = copier.copy(arguments)
+            if copier.whole_floats:
+                round_whole_floats(compiled.schema, copy, repairs)
+            if compiled.validator.is_valid(copy):
+                return copy
+            faults = read_faults(compiled.validator.iter_errors(copy), copy)
+            if not remaining or not repair(copy, faults, cache(self._may_drop_null), repairs):
+                break
+        raise InvalidArguments(explain(compiled, copy, faults))
+
+    def _may_drop_null(self, path: Path) -> bool:
+        if not is_optional(self.shown, path):
+            return False
+        if self.shown is self._own:
+            return True
+        # Where the tool takes null, leaving the parameter out may mean something else to it.
+        nodes = schemas_at(self._own, self._aliases.own_path(path) if self._aliases else path)
+        return not nodes or not all(admits(self._own, node, "null") for node in nodes)
+
+    def unfilled(self, arguments: dict[str, Any]) -> list[str]:
+        """Return the own names of the hidden parameters that the tool requires and lacks."""
+        if self._changes is None:
+            return []
+        return [
+            dotted((*path, name))
+            for place, value, path in self._changes.objects(arguments)
+            for name in place.needed
+            if name not in value
+        ]
+
+    def strip_added(self, arguments: dict[str, Any]) -> dict[str, Any]:
+        """Return the arguments without the added parameters that the tool would refuse.
+
+        `arguments` is not changed, and is itself the result if it has none.
+        """
+        if self._changes is None or not any(
+            name in value
+            for place, value, _ in self._changes.objects(arguments)
+            for name in place.foreign
+        ):
+            return arguments
+        copy: dict[str, Any] = clone(arguments)
+        for place, value, _ in self._changes.objects(copy):
+            rename_keys(value, dict.fromkeys(place.foreign))
+        return copy
+
+    def shown_path(self, path: Path) -> str | None:
+        """Write a path of own names as the model knows it, or return `None` if it is hidden."""
+        place = self._changes
+        for key in path:
+            if place is None:
+                break
+            if key in place.hidden:
+                return None
+            place = place.at(key)
+        return dotted(self._aliases.shown_path(path) if self._aliases else path)

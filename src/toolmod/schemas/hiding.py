@@ -1,0 +1,110 @@
+"""Finish what modifiers began: a parameter that they took out is gone, and can't be sent."""
+
+from collections.abc import Iterator
+from typing import Any
+
+from toolmod.schemas.changes import Place, compare
+from toolmod.schemas.closing import close, seal, wrapped
+from toolmod.schemas.names import drop_empty_lists, relax, rename, rename_keys, samples
+from toolmod.schemas.references import drop_orphans, preserve_targets
+from toolmod.schemas.walk import (
+    ALWAYS,
+    DEFINITIONS,
+    IN_PLACE,
+    NAMED,
+    NESTING,
+    UNIONS,
+    Schema,
+    clone,
+    declared,
+    descendants,
+    mapping,
+    members,
+    resolve,
+    sequence,
+    target,
+)
+
+_DEFINITION = tuple(f"#/{section}/" for section in DEFINITIONS)
+
+
+def hide(own: Schema, modified: Schema) -> tuple[Schema, list[Place]]:
+    """Return a copy of `modified` that enforces its removals, and the places that were compared."""
+    shown: Schema = clone(modified)
+    preserve_targets(own, shown, lambda ref: _pointed_into_removed(shown, ref))
+    places = compare(own, shown)
+    editable = _standing_alone(shown)
+    if any(keyword in node for node in descendants(shown) for keyword in UNIONS):
+        _hide_in_branches(own, shown, places)
+    for place in places:
+        if place.hidden or place.below():
+            for part in members(shown, place.nodes):
+                for sample in samples(part):
+                    for inner, value, _ in place.objects(sample):
+                        rename_keys(value, dict.fromkeys(inner.hidden))
+        if place.hidden:
+            _forget(shown, place.nodes, place.hidden)
+    for place in places:
+        if place.hidden:
+            close(shown, place.nodes, place.hidden, editable)
+    drop_orphans(own, shown)
+    drop_empty_lists(shown, list(descendants(shown)))
+    return shown, places
+
+
+def _pointed_into_removed(shown: Schema, reference: str) -> bool:
+    # Deleting a definition that is still in use is a mistake to report, not one to undo.
+    is_definition = reference.startswith(_DEFINITION) and reference.count("/") == 2
+    return not is_definition and resolve(shown, reference) is None
+
+
+def _forget(root: Schema, nodes: list[Any], names: list[str]) -> None:
+    for name in names:
+        for part in members(root, nodes):
+            relax(root, part, [name])
+    for part in members(root, nodes):
+        rename(part, dict.fromkeys(names))
+
+
+def _standing_alone(root: Schema) -> set[int]:
+    """Return the `id` of each reference target that is never combined with another schema."""
+    targets, combined = set(), set()
+    for node in descendants(root):
+        targets.add(id(target(root, node)))
+        if not node.keys().isdisjoint(("$ref", *IN_PLACE)) and wrapped(root, node) is None:
+            combined.update(map(id, members(root, [node], IN_PLACE)[1:]))
+    return targets - combined
+
+
+def _hide_in_branches(own: Schema, shown: Schema, places: list[Place]) -> None:
+    """Close each alternative that lost a property which another alternative still shows."""
+    lost: dict[int, list[str]] = {}
+    for before, after in _side_by_side(own, shown):
+        if gone := mapping(before, "properties").keys() - mapping(after, "properties").keys():
+            lost[id(after)] = sorted(gone - declared(members(shown, [after])).keys())
+    for place in places if lost else []:
+        parts = members(shown, place.nodes)
+        common = members(shown, place.nodes, ALWAYS) if len(place.nodes) == 1 else []
+        elsewhere = declared(parts).keys() - declared(common).keys()
+        for part in parts:
+            if names := [name for name in lost.get(id(part), []) if name in elsewhere]:
+                _forget(shown, [part], names)
+                seal(part, parts, [*names, *place.hidden])
+
+
+def _side_by_side(before: Any, after: Any) -> Iterator[tuple[Schema, Schema]]:
+    """Yield the pairs of subschemas that stand at the same spot in two schemas."""
+    if not isinstance(before, dict) or not isinstance(after, dict) or before == after:
+        return
+    yield before, after
+    for keyword in NESTING & before.keys() & after.keys():
+        old, new = sequence(before, keyword), sequence(after, keyword)
+        if keyword in NAMED:
+            for name, child in mapping(before, keyword).items():
+                yield from _side_by_side(child, mapping(after, keyword).get(name))
+        elif not old:
+            yield from _side_by_side(before[keyword], after[keyword])
+        elif len(old) == len(new):
+            for pair in zip(old, new, strict=True):
+                if pair[1] not in old:  # Branches that only changed places lost nothing.
+                    yield from _side_by_side(*pair)

@@ -1,0 +1,121 @@
+"""Copy arguments, refusing what is not JSON or is past a limit."""
+
+import json
+import math
+from collections.abc import Mapping
+from typing import Any
+
+from toolmod.schemas.errors import InvalidArguments, clip
+from toolmod.schemas.walk import Path
+
+# Just under the 4,300 digits past which Python refuses to read or write an integer.
+_MAX_INTEGER_BITS = 14_280
+
+
+def dotted(path: Path) -> str:
+    """Write a path as a model would: `files[0].name`."""
+    steps = (f"[{key}]" if isinstance(key, int) else f".{key}" for key in path)
+    return "".join(steps).removeprefix(".")
+
+
+def quoted(text: str) -> str:
+    """Quote a model's text for a message: short, and with no control characters."""
+    short = clip(text, 80)
+    return json.dumps(short, ensure_ascii=not short.isprintable())
+
+
+def too_deep(limit: int) -> InvalidArguments:
+    """Return the refusal of arguments that are nested past the limit."""
+    return InvalidArguments(
+        f"The arguments are nested more than {limit} levels deep (Limits.argument_depth). "
+        "Send a flatter value."
+    )
+
+
+def too_large(limit: int) -> InvalidArguments:
+    """Return the refusal of arguments that are larger than the limit."""
+    return InvalidArguments(
+        f"The arguments are larger than {limit:,} bytes (Limits.argument_bytes). Send less."
+    )
+
+
+class _NotJSON(Exception):
+    def __init__(self, reason: str) -> None:
+        self.reason = reason
+        self.path: list[str | int] = []
+
+
+class Copier:
+    """Makes one copy of one call's arguments. Size is that of compact JSON, before escaping."""
+
+    __slots__ = ("_max_bytes", "_max_depth", "_room", "whole_floats")
+
+    def __init__(self, max_depth: int, max_bytes: int) -> None:
+        self._max_depth = max_depth
+        self._max_bytes = self._room = max_bytes
+        self.whole_floats = False
+        """Whether the copy holds a float such as `20.0`."""
+
+    def copy(self, arguments: Mapping[str, Any]) -> dict[str, Any]:
+        """Return a copy made of plain JSON values, or raise `InvalidArguments`."""
+        try:
+            copy: dict[str, Any] = self._value(arguments, self._max_depth)
+        except RecursionError:
+            raise too_deep(self._max_depth) from None
+        except _NotJSON as error:
+            where = quoted(dotted(error.path[::-1])) if error.path else "The arguments object"
+            raise InvalidArguments(f"{where} {error.reason}.") from None
+        self._spend(0)
+        return copy
+
+    def _spend(self, size: int) -> None:
+        self._room -= size
+        if self._room < 0:
+            raise too_large(self._max_bytes)
+
+    def _text(self, text: str) -> str:
+        self._spend(len(text) + 2)
+        if not text.isascii():
+            try:
+                self._spend(len(text.encode()) - len(text))
+            except UnicodeEncodeError:
+                raise _NotJSON("holds a lone surrogate, which is not valid Unicode") from None
+        return text if type(text) is str else str.__str__(text)
+
+    def _value(self, value: Any, levels: int) -> Any:
+        if isinstance(value, str):
+            return self._text(value)
+        if value is None or value is True or value is False:
+            self._room -= 4
+            return value
+        if isinstance(value, int):
+            if (bits := value.bit_length()) > _MAX_INTEGER_BITS:
+                raise _NotJSON("is an integer with too many digits")
+            self._room -= bits * 3 // 10 or 1
+            return int(value)
+        if isinstance(value, float):
+            if not math.isfinite(value):
+                raise _NotJSON("is not a finite number")
+            self.whole_floats |= value.is_integer()
+            self._room -= len(repr(value))
+            return float(value)
+        if not isinstance(value, dict | list | tuple | Mapping):
+            raise _NotJSON(f"is a {type(value).__name__}, which is not a JSON value")
+        if levels <= 0:
+            raise too_deep(self._max_depth)
+        if 2 * len(value) > self._room:
+            raise too_large(self._max_bytes)
+        self._spend(len(value) + 1)
+        if isinstance(value, list | tuple):
+            return [self._inner(index, item, levels) for index, item in enumerate(value)]
+        if not all(isinstance(key, str) for key in value):
+            raise _NotJSON("has a key that is not a string")
+        self._room -= len(value)
+        return {self._text(key): self._inner(key, item, levels) for key, item in value.items()}
+
+    def _inner(self, key: str | int, value: Any, levels: int) -> Any:
+        try:
+            return self._value(value, levels - 1)
+        except _NotJSON as error:
+            error.path.append(key)
+            raise
