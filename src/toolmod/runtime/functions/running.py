@@ -1,0 +1,72 @@
+"""One call of a function tool: convert the arguments, call, write the result."""
+
+import inspect
+from collections.abc import Awaitable, Callable, Mapping
+from inspect import Parameter
+from typing import Any
+
+from pydantic_core import ValidationError
+
+from toolmod.core.json_values import to_json
+from toolmod.core.params import ToolExecuteParams
+from toolmod.core.response import ToolExecutionResponse
+from toolmod.runtime.functions.rejections import rejection
+
+_ALWAYS_JSON = frozenset({str, int, bool, type(None)})
+
+
+def runner(
+    function: Callable[..., Any],
+    parameters: Mapping[str, Parameter],
+    convert: Callable[[dict[str, Any]], dict[str, Any]],
+    write: Callable[[Any], Any],
+) -> Callable[[ToolExecuteParams, dict[str, Any]], Any]:
+    """The `run` of a function tool. It gives an awaitable whenever the function does."""
+    positional = [each for each in parameters.values() if each.kind is Parameter.POSITIONAL_ONLY]
+    call = _by_keyword(function, positional) if positional else function
+
+    def run(params: ToolExecuteParams, context: dict[str, Any]) -> Any:
+        try:
+            keywords = convert(params.arguments)
+        except ValidationError as error:
+            raise rejection(error, params.arguments) from error
+        if context:
+            keywords.update(context)
+        value = call(**keywords)
+        if type(value) in _ALWAYS_JSON:
+            return ToolExecutionResponse(data=value)
+        if inspect.isawaitable(value):
+            return _respond_later(value, write)
+        return _respond(value, write)
+
+    return run
+
+
+def _by_keyword(function: Callable[..., Any], positional: list[Parameter]) -> Callable[..., Any]:
+    def call(**keywords: Any) -> Any:
+        args = [keywords.pop(each.name, each.default) for each in positional]
+        return function(*args, **keywords)
+
+    return call
+
+
+async def _respond_later(
+    pending: Awaitable[Any], write: Callable[[Any], Any]
+) -> ToolExecutionResponse:
+    return _respond(await pending, write)
+
+
+def _respond(value: Any, write: Callable[[Any], Any]) -> ToolExecutionResponse:
+    try:
+        if not isinstance(value, ToolExecutionResponse):
+            return ToolExecutionResponse(data=write(value))
+        response = value.copy()
+        response.data = to_json(response.data)
+        return response
+    except ValueError as error:
+        return ToolExecutionResponse(
+            error=f"The tool ran, but its result, a {type(value).__name__}, "
+            "can't be written as JSON.",
+            error_kind="tool",
+            exception=error,
+        )
