@@ -1,0 +1,92 @@
+"""JSON held in a string: finding it, and changing its values without touching its layout."""
+
+import json
+import re
+from collections.abc import Iterator
+from itertools import chain
+from typing import Any, NamedTuple
+
+
+class Fragment(NamedTuple):
+    """A JSON value, and where it stands in a string."""
+
+    start: int
+    end: int
+    value: Any
+
+
+class Edit(NamedTuple):
+    """Text to put in place of a part of a string."""
+
+    start: int
+    end: int
+    text: str
+
+
+def _without_duplicates(pairs: list[tuple[str, Any]]) -> dict[str, Any]:
+    members = dict(pairs)
+    if len(members) < len(pairs):
+        raise ValueError("A repeated key would hide its first value from the masking.")
+    return members
+
+
+_PARSER = json.JSONDecoder(strict=False, object_pairs_hook=_without_duplicates)
+_SKIPPER = json.JSONDecoder(strict=False)
+_DOCUMENT = re.compile(r'[\s\ufeff]*+(?=[\["])')
+_OBJECT = re.compile(r'\{\s*+"')
+_PUNCTUATION = re.compile(r"[\s,:]*")
+# Each failure costs a pass over the text, in which the parser counts lines for its message.
+_MOST_FAILURES = 32
+
+
+def find_json(text: str) -> list[Fragment]:
+    """The JSON that `text` is, or else the JSON objects among its other words."""
+    if '"' not in text:
+        return []
+    if opening := _DOCUMENT.match(text):
+        try:
+            value, end = _PARSER.raw_decode(text, opening.end())
+            if not text[end:].strip():
+                return [Fragment(opening.end(), end, value)]
+        except (ValueError, RecursionError):
+            pass
+    fragments = []
+    position = failures = 0
+    while failures < _MOST_FAILURES and (opening := _OBJECT.search(text, position)):
+        try:
+            value, position = _PARSER.raw_decode(text, opening.start())
+            fragments.append(Fragment(opening.start(), position, value))
+        except (ValueError, RecursionError):
+            position = opening.end()
+            failures += 1
+    return fragments
+
+
+def edits_for(text: str, fragment: Fragment, masked: Any) -> list[Edit]:
+    """The edits that make `fragment` read as `masked`, a copy with some of its values replaced."""
+    edits: list[Edit] = []
+
+    def visit(position: int, old: Any, new: Any) -> int:
+        start = _skip_punctuation(text, position)
+        changed = old is not new and old != new
+        if changed and isinstance(new, dict | list):
+            position = start + 1
+            for old_child, new_child in zip(_children(old), _children(new), strict=True):
+                position = visit(position, old_child, new_child)
+            return _skip_punctuation(text, position) + 1
+        end = _SKIPPER.raw_decode(text, start)[1]
+        if changed:
+            edits.append(Edit(start, end, json.dumps(new, ensure_ascii=text[start:end].isascii())))
+        return end
+
+    visit(fragment.start, fragment.value, masked)
+    return edits
+
+
+def _children(value: Any) -> Iterator[Any]:
+    return chain.from_iterable(value.items()) if isinstance(value, dict) else iter(value)
+
+
+def _skip_punctuation(text: str, position: int) -> int:
+    found = _PUNCTUATION.match(text, position)
+    return found.end() if found else position

@@ -1,0 +1,142 @@
+"""Judging a value by the name that it is kept under, in data and in text alike."""
+
+import re
+from collections.abc import Callable
+from functools import lru_cache
+from typing import TypeAlias
+
+Judge: TypeAlias = Callable[[str], bool]
+
+
+def _words(text: str) -> frozenset[str]:
+    return frozenset(text.split())
+
+
+_WORD = re.compile(r"[A-Z]+(?![a-z])|[A-Z]?[a-z]+")
+_LONGEST_NAME = 200
+
+# What may follow the word that makes a name secret, as in SECRET_KEY_BASE or passwordHash.
+SUFFIXES = _words(
+    "value string text plaintext raw data hash hex base b encoded confirm confirmation pem json "
+    "prod production staging dev test live local old new v"
+)
+_PASSWORD = re.compile(
+    r"(?:password|passwd|passphrase|passcode|secret|(?:api|access|secret|private|master)key"
+    r"|(?:access|auth|api|refresh|session|bearer|bot)token)$"
+)
+_PASSWORD_PLURALS = _words("passwords apikeys privatekeys accesstokens apitokens clientsecrets")
+# Before "secret" or "password", these make it a setting or the name of one that is kept elsewhere.
+_NOT_HELD = _words("is has use require requires existing pull tls forgot show hide")
+_SECRET_KEYS = _words(
+    "api access secret private signing encryption encrypt decryption master license account "
+    "subscription auth app application session service admin hmac jwt client consumer role "
+    "shared functions aes crypto deploy ssh"
+)
+_OPEN_KEYS = _words("public publishable pub site partition sort cache idempotency object primary")
+_OPEN_TOKENS = _words(
+    "page next prev previous continuation continue cursor pagination paging sync delta skip "
+    "resume start starting end forward backward scroll marker offset change idempotency request "
+    "cancel cancellation progress max min num per first last stop input output eos bos pad unk "
+    "sep cls mask design base quote"
+)
+_LOGINS = _words(
+    "db database mysql pg postgres redis mongo smtp mail email ftp ssh admin root user proxy "
+    "ldap auth key store keystore"
+)
+
+_PLACEHOLDER = re.compile(
+    r"""(?x)
+      \s* | (?i:true|false|null|none|nil|undefined|yes|no|on|off) | [*•.…~-]+ | (?i:x{3,})
+    | \[REDACTED\] | <[\w .-]*> | \$\{\w+(?::?[?-])?\} | \$?\{\{.*\}\} | \$\(.*\) | [\#$]?\{[\w.]*\}
+    | \$[A-Z_][A-Z_0-9]*+(?<![A-Z]\d)(?<!\d\d) | \$[a-z_]+ | %\w+% | %(?:\(\w+\))?s
+    | \$\{(?:env|input|var|secrets)[:.][\w.-]+\}
+    """
+)
+_LOCATION = re.compile(r"(?:~|\.{0,2})/[a-z._-]+/[\w./-]*|(?:https?://|arn:)\S+")
+_SCHEME = re.compile(r"(?i)(?:bearer|basic|token|digest|negotiate|ntlm|oauth|api-?key|key|bot) +")
+_PROSE = re.compile(r"(?i)(?:tokens?|auth\w*|header|scheme|credentials?|or|and|is)\b(?![-.]\w)")
+_RANDOM = re.compile(r"(?=.*\d)(?=.*[A-Za-z])[\w+/=.~:|%!@#$&*-]{16,}")
+_CODE = re.compile(r"[a-z_.-]+")
+_OBJECT_ID = re.compile(r"[a-z]{2,8}_[A-Za-z0-9]+")
+
+
+def is_filled(value: str) -> bool:
+    """Whether `value` is more than a blank, a switch or a stand-in such as `${TOKEN}`."""
+    return not _PLACEHOLDER.fullmatch(value)
+
+
+def is_opaque(value: str) -> bool:
+    """Whether `value` looks more like a credential than like a word, a number or a place."""
+    if len(value) < 6 or " " in value or not is_filled(value) or _LOCATION.fullmatch(value):
+        return False
+    return len(value) >= 12 or not (value.isdigit() or re.fullmatch(r"[\W_]*[^\W\d]+\W*", value))
+
+
+def is_random(value: str) -> bool:
+    """Whether `value` is long, and mixes letters with digits as a generated key does."""
+    return bool(_RANDOM.fullmatch(value)) and is_opaque(value)
+
+
+def is_authorization(value: str) -> bool:
+    """Whether `value` is an Authorization header's, and not prose or the id of a payment."""
+    if scheme := _SCHEME.match(value):
+        credential = value[scheme.end() :]
+        return is_filled(credential) and not _PROSE.match(credential)
+    words = value.split(" ")
+    if len(words) > 1:
+        return is_random(words[1])
+    return is_opaque(value) and not (_CODE.fullmatch(value) or _OBJECT_ID.fullmatch(value))
+
+
+def _is_key_material(value: str) -> bool:
+    return is_filled(value) and not _LOCATION.fullmatch(value)
+
+
+def _is_token(value: str) -> bool:
+    return is_opaque(value) or (bool(_SCHEME.match(value)) and is_authorization(value))
+
+
+def _is_cookie(value: str) -> bool:
+    return "=" in value
+
+
+def judge_for(name: str) -> Judge | None:
+    """The test that a value kept under `name` must pass to be a secret; None if it can't be one.
+
+    Anything under `password` is one. Under `token`, which has other meanings, it must look it.
+    """
+    return _judge_for(name[-_LONGEST_NAME:])
+
+
+@lru_cache(maxsize=4096)
+def _judge_for(name: str) -> Judge | None:
+    words = [word.lower() for word in _WORD.findall(name)]
+    while words and words[-1] in SUFFIXES:
+        words.pop()
+    if not words:
+        return None
+    last, before = words[-1], words[-2] if len(words) > 1 else ""
+    if before in _NOT_HELD or words[0] in ("is", "has"):
+        return None
+    if _PASSWORD.search(last) or {last, before + last} & _PASSWORD_PLURALS:
+        return _is_key_material if last.endswith("key") else is_filled
+    match last:
+        case "token" if before in _OPEN_TOKENS or not {"page", "next"}.isdisjoint(words):
+            return None
+        case "token":
+            return _is_key_material if before or name.isupper() else _is_token
+        case "key" if before in _SECRET_KEYS:
+            return _is_key_material
+        case "key" if name.isupper() and _OPEN_KEYS.isdisjoint(words):
+            return is_random
+        case "pass" | "pwd" | "pw" if before in _LOGINS or (before and name.isupper()):
+            return _is_key_material
+        case "pass" | "pwd" if not before:
+            return is_opaque
+        case "authorization":
+            return is_authorization
+        case "cookie":
+            return _is_cookie
+        case "auth" | "credential" | "credentials" | "pat" | "jwt" | "bearer":
+            return is_random
+    return None

@@ -1,0 +1,151 @@
+"""`Redactor`: what to mask, checked once and then applied to any number of values."""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Iterable
+from typing import TYPE_CHECKING, Any, overload
+
+from toolmod.core.content import Block, texts_of
+from toolmod.core.errors import ConfigurationError
+from toolmod.core.redaction.fields import Fields
+from toolmod.core.redaction.literals import leaves, literal_rules
+from toolmod.core.redaction.masking import Masking
+from toolmod.core.redaction.presets import PRESETS
+from toolmod.core.redaction.rules import Rule
+
+if TYPE_CHECKING:
+    from toolmod.core.redaction.secrets import Secrets
+    from toolmod.core.response import ToolExecutionResponse
+
+_FLAGS = {re.IGNORECASE: "(?i)", re.MULTILINE: "(?m)", re.DOTALL: "(?s)"}
+# An escape or a character class, which stay, or else the spaces and comments of re.VERBOSE.
+_VERBOSE = re.compile(r"(\\.|\[\^?\]?(?:\\.|[^\]\\])*\])|\s+|#[^\n]*", re.DOTALL)
+
+
+class Redactor:
+    """Replaces sensitive text with "[REDACTED]", in time linear in the input.
+
+    `presets` names built-in sets of rules, and `patterns` are RE2 patterns whose matches are
+    masked. `fields` are keys whose whole values are masked, at any depth and in any letter case;
+    "user.email" is the end of a path. `values` are known secrets, masked also where they are
+    escaped or URL-encoded. A bare string is one entry.
+
+    Immutable and safe across threads. Raises `ConfigurationError` for an unknown preset or a
+    pattern that RE2 can't run.
+    """
+
+    __slots__ = ("_fields", "_literals", "_rules", "_secret_names")
+
+    def __init__(
+        self,
+        presets: str | Iterable[str] = ("secrets",),
+        patterns: str | re.Pattern[str] | Iterable[str | re.Pattern[str]] = (),
+        fields: str | Iterable[str] = (),
+        values: str | Iterable[object] = (),
+    ) -> None:
+        names = [_preset_name(name) for name in _entries(presets)]
+        known = set(leaves(values if isinstance(values, dict) else _entries(values)))
+        self._secret_names = "secrets" in names
+        self._fields = Fields(_field_name(name) for name in _entries(fields))
+        self._literals = frozenset(text.removesuffix(".0") for text in known)
+        self._rules = (
+            *(rule for name in names for rule in PRESETS[name]),
+            *(_pattern_rule(pattern) for pattern in _entries(patterns)),
+            *self._fields.rules(),
+            *literal_rules(known),
+        )
+
+    @overload
+    def mask(self, value: str) -> str: ...
+    @overload
+    def mask(self, value: object) -> Any: ...
+    def mask(self, value: object) -> Any:
+        """A masked copy of a string or any JSON value.
+
+        JSON held in a string stays valid and keeps its layout. Text with nothing to mask comes
+        back as it was.
+        """
+        return self._masking(None).mask(value)
+
+    def mask_response(
+        self, response: ToolExecutionResponse, found: Secrets | None = None
+    ) -> ToolExecutionResponse:
+        """Mask, in place, all that a model could read of `response`, and return it.
+
+        What was masked is added to `found`, which can then mask it wherever else it shows.
+        """
+        masking = self._masking(found)
+        response._settle()
+        masking.prepare(response.data, response.error, *texts_of(response.content))
+        # map_text shows its function one string at a time, and never the key that it is under.
+        # So the rules that go by keys are applied around it: to JSON text first, which keeps its
+        # layout and carries the data along, and then to whatever no text was a copy of.
+        response.content = [_mask_by_keys(block, masking) for block in response.content]
+        response.map_text(masking.mask)
+        response.data = masking.mask(response.data)
+        response.metadata = masking.mask(response.metadata)
+        # A JSON-RPC error's code has to stay a number.
+        code = response.extra.get("code")
+        response.extra = masking.mask(response.extra) | (
+            {"code": code} if type(code) is int else {}
+        )
+        response._settle()
+        return response
+
+    def _masking(self, found: Secrets | None) -> Masking:
+        return Masking(
+            rules=self._rules,
+            fields=self._fields,
+            literals=self._literals,
+            secret_names=self._secret_names,
+            report=None if found is None else found.add,
+        )
+
+
+def _mask_by_keys(block: Block, masking: Masking) -> Block:
+    masked = block | {key: masking.mask(block[key]) for key in ("text", "_meta") if key in block}
+    if isinstance(block.get("resource"), dict):
+        masked["resource"] = _mask_by_keys(block["resource"], masking)
+    return masked
+
+
+def _entries(setting: object) -> list[Any]:
+    if isinstance(setting, Iterable) and not isinstance(setting, str | bytes):
+        return list(setting)
+    return [setting]
+
+
+def _preset_name(name: object) -> str:
+    if not isinstance(name, str) or name.lower() not in PRESETS:
+        raise ConfigurationError(
+            f"There is no redaction preset {name!r}. The presets are: {', '.join(PRESETS)}. "
+            "Give a pattern of your own in patterns=, or a key's name in fields=."
+        )
+    return name.lower()
+
+
+def _field_name(name: object) -> str:
+    if not isinstance(name, str) or not name or name.endswith("."):
+        raise ConfigurationError(
+            f"Can't redact the field {name!r}. Give a key's name, such as 'ssn' or 'user.email'."
+        )
+    return name
+
+
+def _pattern_rule(pattern: object) -> Rule:
+    text, flags = (
+        (pattern.pattern, pattern.flags) if isinstance(pattern, re.Pattern) else (pattern, 0)
+    )
+    if not isinstance(text, str) or not text:
+        raise ConfigurationError(
+            f"Can't redact the pattern {pattern!r}. Give a regular expression, as text."
+        )
+    source = _VERBOSE.sub(r"\1", text.removeprefix("(?x)")) if flags & re.VERBOSE else text
+    rule = Rule("".join(inline for flag, inline in _FLAGS.items() if flags & flag) + source)
+    if fault := rule.fault():
+        raise ConfigurationError(
+            f"Can't redact the pattern {text!r}: {fault}. Patterns use RE2's syntax, which keeps "
+            "time linear and so has no lookahead, lookbehind or backreferences."
+        )
+    return rule

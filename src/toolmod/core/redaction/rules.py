@@ -1,0 +1,140 @@
+"""Patterns, and how they are run over many strings in linear time."""
+
+from bisect import bisect_right
+from collections import defaultdict
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from dataclasses import dataclass
+from functools import cached_property
+from itertools import accumulate
+from typing import Any, TypeAlias
+
+MASK = "[REDACTED]"
+
+Span: TypeAlias = tuple[int, int]
+Match: TypeAlias = Any  # RE2's match over UTF-8 bytes; its package has no types.
+
+# No pattern matches 0xFF, which is not UTF-8, so no match runs from one string into the next.
+_BETWEEN_STRINGS = b"\n\xff\n"
+_UNBOUNDED_SEARCHES = 64
+_WINDOW = 8192
+
+
+def _whole_match(match: Match) -> Span | None:
+    return match.start(), match.end()
+
+
+def first_group(check: Callable[[str], bool] = bool) -> Callable[[Match], Span | None]:
+    """A `Rule.locate` that masks the pattern's first group, if `check` accepts its text."""
+    return lambda match: match.span(1) if check(match[1].decode(errors="replace")) else None
+
+
+@dataclass(frozen=True)
+class Rule:
+    """An RE2 pattern, and a function that says which bytes to mask for a match, if any."""
+
+    pattern: str
+    locate: Callable[[Match], Span | None] = _whole_match
+
+    @cached_property
+    def _regex(self) -> Any:
+        return _compile(self.pattern)
+
+    @cached_property
+    def _joined_regex(self) -> Any:
+        """The pattern for strings joined as lines, or None if it could tell the difference."""
+        if any(anchor in self.pattern for anchor in (r"\A", r"\z", "(?-", "-m")):
+            return None
+        return _compile("(?m)" + self.pattern)
+
+    def fault(self) -> str | None:
+        """Why RE2 refuses the pattern, if it does."""
+        import re2
+
+        try:
+            _compile(self.pattern)
+        except re2.error as error:
+            return str(error.args[0], errors="replace")
+        return None
+
+    def candidates(self, joined: bytes, starts: Sequence[int]) -> Iterator[int]:
+        """The index of each joined string that may hold a match. `starts` ends with a sentinel."""
+        count = len(starts) - 1
+        if count == 1 or self._joined_regex is None:
+            yield from range(count)
+            return
+        index = 0
+        while index < count and (match := self._joined_regex.search(joined, starts[index])):
+            # A match that starts on the separator's last line break belongs to the next string.
+            index = min(bisect_right(starts, match.start() + 1), count)
+            yield index - 1
+
+    def spans(self, text: bytes) -> Iterator[Span]:
+        """What to mask in `text`."""
+        position = searches = 0
+        while position < len(text):
+            # To settle each match of `a(.*b)?`, RE2 reads to the end of the text. Where matches
+            # are many, a window keeps the sum of those reads linear.
+            window = len(text) if searches < _UNBOUNDED_SEARCHES else _WINDOW
+            match = self._search(text, position, window)
+            if match is None:
+                return
+            searches += 1
+            position = max(match.end(), position + 1)
+            span = self.locate(match)
+            if span and span[0] < span[1]:
+                yield span
+                position = max(span[1], match.start() + 1)
+
+    def _search(self, text: bytes, position: int, window: int) -> Match | None:
+        while True:
+            match = self._regex.search(text, position, position + window)
+            if position + window >= len(text) or (match and match.end() <= position + window // 2):
+                return match
+            window *= 2
+
+
+def scan(rules: Iterable[Rule], strings: Sequence[str]) -> dict[str, list[Span]]:
+    """For each string in which a rule finds something, the characters to mask, in no order.
+
+    Each rule reads all the strings in one pass, and only those that it hits a second time.
+    """
+    encoded = [_encode(string) for string in strings]
+    joined = _BETWEEN_STRINGS.join(encoded)
+    starts = list(accumulate((len(text) + len(_BETWEEN_STRINGS) for text in encoded), initial=0))
+    found: defaultdict[int, list[Span]] = defaultdict(list)
+    for rule in rules:
+        for index in rule.candidates(joined, starts):
+            found[index] += rule.spans(encoded[index])
+    return {
+        strings[index]: _in_characters(encoded[index], spans)
+        for index, spans in found.items()
+        if spans
+    }
+
+
+def _in_characters(text: bytes, spans: list[Span]) -> list[Span]:
+    if text.isascii():
+        return spans
+    characters: dict[int, int] = {}
+    count = previous = 0
+    for offset in sorted({offset for span in spans for offset in span}):
+        count += len(text[previous:offset].translate(None, _CONTINUATION_BYTES))
+        characters[offset], previous = count, offset
+    return [(characters[start], characters[end]) for start, end in spans]
+
+
+_CONTINUATION_BYTES = bytes(range(0x80, 0xC0))
+
+
+def _encode(text: str) -> bytes:
+    # RE2 is given bytes: it would encode a str again for each search, and refuse a lone surrogate.
+    return text.encode(errors="surrogatepass")
+
+
+def _compile(pattern: str) -> Any:
+    import re2
+
+    options = re2.Options()
+    options.log_errors = False
+    options.max_mem = 64 << 20
+    return re2.compile(_encode(pattern), options)

@@ -1,0 +1,44 @@
+"""`Secrets`: the values that one call must not reveal."""
+
+from __future__ import annotations
+
+from typing import TYPE_CHECKING, Any, overload
+
+from toolmod.core.redaction.literals import leaves
+from toolmod.core.redaction.redactor import Redactor
+
+if TYPE_CHECKING:
+    from toolmod.core.extensions import ToolCallExtensions
+
+
+class Secrets:
+    """An extension that holds a call's secret values, for whatever shows or logs that call."""
+
+    __slots__ = ("_values",)
+
+    def __init__(self) -> None:
+        self._values: set[str] = set()
+
+    @staticmethod
+    def of(extensions: ToolCallExtensions) -> Secrets:
+        """The call's own `Secrets`, inserted if absent. Adding to it never changes a session's."""
+        secrets = extensions.get_mut(Secrets)
+        if secrets is None:
+            secrets = Secrets()
+            extensions.insert(secrets)
+        return secrets
+
+    def add(self, value: object) -> None:
+        """Remember a string, a number, or each one that a container holds, as secret."""
+        self._values.update(leaves(value))
+
+    @overload
+    def mask(self, value: str) -> str: ...
+    @overload
+    def mask(self, value: object) -> Any: ...
+    def mask(self, value: object) -> Any:
+        """A copy of `value` without these secrets, or any that the `secrets` preset finds."""
+        return Redactor(values=self._values).mask(value)
+
+    def __repr__(self) -> str:
+        return f"<Secrets: {len(self._values)} hidden>"
