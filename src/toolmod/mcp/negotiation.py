@@ -1,0 +1,84 @@
+"""Finding the era and revision that a server speaks."""
+
+import asyncio
+from typing import Any
+
+from mcp_types import SERVER_INFO_META_KEY
+from mcp_types.version import (
+    HANDSHAKE_PROTOCOL_VERSIONS,
+    LATEST_HANDSHAKE_VERSION,
+    LATEST_MODERN_VERSION,
+)
+
+from toolmod.mcp.connection import CLIENT_INFO, Connection, Server
+from toolmod.mcp.failures import BadReply
+from toolmod.mcp.wire import Json
+
+_PATIENCE_SECONDS = 2.0
+
+
+async def negotiate(connection: Connection, *, discover: bool) -> None:
+    """Agree on a revision, and set `connection.server`. Raises `Failure` or `MCPError`."""
+    connection.server = await (_either_era(connection) if discover else _initialize(connection))
+    if not connection.server.stateless:
+        await connection.notify("notifications/initialized")
+
+
+async def _either_era(connection: Connection) -> Server:
+    """Prefer the stateless era.
+
+    Silence may be a slow start, or a server that ignores what it doesn't know. So the handshake
+    is offered as well after a while, with the first question left open: the first yes decides.
+    """
+    offers = [asyncio.create_task(_discover(connection))]
+    try:
+        await asyncio.wait(offers, timeout=_PATIENCE_SECONDS)
+        if offers[0].done() and offers[0].exception() is None:
+            return offers[0].result()
+        offers.append(asyncio.create_task(_initialize(connection)))
+        await asyncio.wait(offers, return_when=asyncio.FIRST_COMPLETED)
+        if not offers[0].done() and offers[1].exception() is not None:
+            await asyncio.wait(offers, timeout=_PATIENCE_SECONDS)
+        if offers[0].done() and offers[0].exception() is None:
+            return offers[0].result()
+        return await offers[1]
+    finally:
+        for offer in offers:
+            offer.cancel()
+        await asyncio.gather(*offers, return_exceptions=True)
+
+
+async def _discover(connection: Connection) -> Server:
+    result = await connection.request("server/discover", version=LATEST_MODERN_VERSION)
+    versions = result.get("supportedVersions")
+    if not isinstance(versions, list) or LATEST_MODERN_VERSION not in versions:
+        raise BadReply(f"it does not speak {LATEST_MODERN_VERSION}")
+    info = _object(result.get("_meta")).get(SERVER_INFO_META_KEY)
+    return _server(LATEST_MODERN_VERSION, info, result)
+
+
+async def _initialize(connection: Connection) -> Server:
+    offer = {
+        "protocolVersion": LATEST_HANDSHAKE_VERSION,
+        "capabilities": dict(connection.peer.capabilities),
+        "clientInfo": CLIENT_INFO,
+    }
+    result = await connection.request("initialize", offer)
+    version = result.get("protocolVersion")
+    if version not in HANDSHAKE_PROTOCOL_VERSIONS:
+        raise BadReply(f"it speaks the unknown protocol revision {version!r:.40}")
+    return _server(version, result.get("serverInfo"), result)
+
+
+def _server(version: str, info: Any, result: Json) -> Server:
+    instructions = result.get("instructions")
+    return Server(
+        version,
+        _object(info),
+        _object(result.get("capabilities")),
+        instructions if isinstance(instructions, str) else None,
+    )
+
+
+def _object(value: Any) -> Json:
+    return value if isinstance(value, dict) else {}

@@ -1,0 +1,153 @@
+"""A server's tools as toolmod's: definitions become schemas, and outcomes become responses."""
+
+import asyncio
+from collections.abc import Awaitable, Callable, Mapping, Sequence
+from functools import partial
+from typing import TypeVar
+
+from mcp.shared.exceptions import MCPError
+from mcp.shared.inbound import find_invalid_x_mcp_header, mcp_param_headers, x_mcp_header_map
+from mcp_types import METHOD_NOT_FOUND, SERVER_INFO_META_KEY
+
+from toolmod.core.errors import SourceError, ToolError
+from toolmod.core.params import ToolExecuteParams
+from toolmod.core.response import ToolExecutionResponse
+from toolmod.core.sources import Tool
+from toolmod.core.tool_schema import ToolSchema
+from toolmod.mcp.connection import Connection
+from toolmod.mcp.failures import BadReply, Failure, Refused, Undelivered, Unsendable
+from toolmod.mcp.headers import check_headers
+from toolmod.mcp.listing import list_definitions
+from toolmod.mcp.peer import Peer
+from toolmod.mcp.questions import complete
+from toolmod.mcp.supervisor import Supervisor
+from toolmod.mcp.transport import logger
+from toolmod.mcp.wire import Json
+
+_T = TypeVar("_T")
+
+
+class RemoteTools:
+    """Lists and calls the tools of whichever server `supervisor()` has running at the time."""
+
+    def __init__(
+        self,
+        toolkit: str,
+        supervisor: Callable[[], Supervisor],
+        list_timeout: float | None,
+        call_timeout: float | None,
+    ) -> None:
+        self._toolkit = toolkit
+        self._supervisor = supervisor
+        self._list_timeout = list_timeout
+        self._call_timeout = call_timeout
+
+    async def list_tools(self) -> Sequence[Tool]:
+        """Return the valid tools. Raises `SourceError`."""
+        try:
+            return await self._deliver(self._list)
+        except (Failure, MCPError) as failure:
+            raise self._supervisor().error("failed to list its tools", failure) from None
+
+    async def _deliver(self, work: Callable[[Connection], Awaitable[_T]]) -> _T:
+        """Do `work`, and do it again only if the server certainly never ran it."""
+        supervisor = self._supervisor()
+        try:
+            result = await work(await supervisor.connection())
+        except Undelivered:
+            result = await work(await supervisor.connection())
+        supervisor.answered()
+        return result
+
+    async def _list(self, connection: Connection) -> Sequence[Tool]:
+        supervisor = self._supervisor()
+        try:
+            async with asyncio.timeout(self._list_timeout):
+                definitions = await list_definitions(connection, supervisor.context.limits.tools)
+        except TimeoutError:
+            what = f"did not list its tools within {self._list_timeout:g} s (start_timeout)"
+            raise supervisor.error(what, None, connection) from None
+        except Undelivered:
+            raise
+        except (Failure, MCPError) as failure:
+            is_unknown = isinstance(failure, MCPError) and failure.code == METHOD_NOT_FOUND
+            if is_unknown and "tools" not in connection.server.capabilities:
+                return []
+            raise supervisor.error("failed to list its tools", failure, connection) from None
+        mirrors = connection.server.stateless and supervisor.endpoint.url is not None
+        tools = []
+        for definition in definitions:
+            try:
+                tools.append(self._tool(definition, mirrors))
+            except (ValueError, RecursionError) as error:
+                name, why = definition["name"], supervisor.endpoint.mask(str(error))
+                logger.warning(
+                    "MCP server %r: skipped the tool %.130r: %s", self._toolkit, name, why
+                )
+        return tools
+
+    def _tool(self, definition: Json, mirrors: bool) -> Tool:
+        """With `mirrors`, arguments marked x-mcp-header also go out as headers."""
+        schema = ToolSchema.from_mcp(definition, self._toolkit)
+        if mirrors and (fault := find_invalid_x_mcp_header(schema.input_parameters)):
+            raise ValueError(fault)
+        mirrored = x_mcp_header_map(schema.input_parameters) if mirrors else {}
+        return Tool(schema, partial(self._call, schema.slug, mirrored))
+
+    async def _call(
+        self, name: str, mirrored: Mapping[tuple[str, ...], str], params: ToolExecuteParams
+    ) -> ToolExecutionResponse:
+        try:
+            check_headers(params.headers)
+            headers = {**params.headers, **mcp_param_headers(mirrored, params.arguments)}
+        except ValueError as error:
+            raise ToolError(f"The call was not sent: {error}.") from None
+        peer = params.extensions.get(Peer)
+
+        async def send(body: Json) -> Json:
+            return await self._deliver(
+                lambda connection: connection.request(
+                    "tools/call", body, headers=headers, peer=peer
+                )
+            )
+
+        body = {"name": name, "arguments": params.arguments, "_meta": params.metadata}
+        try:
+            async with asyncio.timeout(self._call_timeout):
+                return _response(await complete(send, body, peer or self._supervisor()))
+        except MCPError as error:
+            return ToolExecutionResponse(error=error.message, extra=_error_fields(error))
+        except TimeoutError:
+            what = f"gave no result within {self._call_timeout:g} s. The tool may have run"
+            raise ToolError(f"The server of {self._toolkit!r} {what}.", kind="timeout") from None
+        except (SourceError, Failure) as failure:
+            raise _tool_error(f"The server of {self._toolkit!r}", failure) from None
+
+
+def _tool_error(server: str, failure: Exception) -> ToolError:
+    """Word a failure for the model, which must know whether the tool may have run."""
+    if isinstance(failure, Unsendable):
+        return ToolError(f"The call was not sent: {failure}.")
+    if isinstance(failure, BadReply):
+        return ToolError(f"{server} gave no usable result: {failure}.")
+    if isinstance(failure, SourceError):  # Its text is for the host alone.
+        return ToolError(f"{server} is unavailable. The tool did not run.", kind="unavailable")
+    turned_away = isinstance(failure, Refused) and failure.status in (401, 403, 404, 413, 429)
+    ran = "did not run" if turned_away or isinstance(failure, Undelivered) else "may have run"
+    return ToolError(f"{server} is unavailable: {failure}. The tool {ran}.", kind="unavailable")
+
+
+def _response(result: Json) -> ToolExecutionResponse:
+    meta = result.get("_meta")
+    if isinstance(meta, dict) and meta.pop(SERVER_INFO_META_KEY, None) is not None and not meta:
+        del result["_meta"]
+    try:
+        return ToolExecutionResponse.from_mcp(result)
+    except ValueError as error:
+        raise BadReply(f"its result is malformed ({error})") from None
+    except RecursionError:
+        raise BadReply("its reply is nested too deeply") from None
+
+
+def _error_fields(error: MCPError) -> Json:
+    return {"code": error.code} if error.data is None else {"code": error.code, "data": error.data}

@@ -1,0 +1,144 @@
+"""What the three transports share: reading a server's messages, whatever state they are in."""
+
+import asyncio
+import json
+import logging
+from abc import ABC, abstractmethod
+from collections.abc import Callable
+from typing import Any, Self
+
+from mcp.shared.dispatcher import as_request_id, coerce_request_id
+from mcp.shared.message import ServerMessageMetadata, SessionMessage
+from mcp_types import (
+    INTERNAL_ERROR,
+    ErrorData,
+    JSONRPCError,
+    JSONRPCNotification,
+    JSONRPCRequest,
+    RequestId,
+)
+
+from toolmod.mcp.failures import BadReply, Failure
+from toolmod.mcp.wire import Json, as_message, reply_id
+
+logger = logging.getLogger("toolmod.mcp")
+
+
+class Transport(ABC):
+    """One link to a server, used once. It is both of the streams that the SDK's dispatcher takes.
+
+    A transport never makes a request wait for room to send it, so a timeout or a cancellation
+    always gets through.
+    """
+
+    def __init__(self, name: str, message_bytes: int) -> None:
+        self.name = name
+        self.message_bytes = message_bytes
+        self.failure: Failure | None = None
+        """Why the transport takes no more requests, once that is so."""
+        self.on_notification: Callable[[str, Json, RequestId | None], None] = lambda *_: None
+        """Called in the order of arrival, with the request on whose stream each one came."""
+        self._inbox: asyncio.Queue[SessionMessage | None] = asyncio.Queue()
+
+    @abstractmethod
+    async def start(self) -> None:
+        """Make the link. Raises `Failure`."""
+
+    @abstractmethod
+    async def send(self, item: SessionMessage, /) -> None:
+        """Send a message. For a request this may raise `Failure`, or `fail` it later."""
+
+    @abstractmethod
+    async def stop(self) -> None:
+        """Release everything within a few seconds, however far `start` came."""
+
+    def last_words(self) -> str:
+        """Return the end of what the server wrote for people, unmasked."""
+        return ""
+
+    def fail(self, request_id: RequestId, failure: Failure) -> None:
+        """Fail one request, unless it has been answered."""
+        # No server can put an exception in `data`, so this is never mistaken for its own error.
+        error = ErrorData(code=INTERNAL_ERROR, message=str(failure), data=failure)
+        reply = JSONRPCError(jsonrpc="2.0", id=request_id, error=error)
+        self._inbox.put_nowait(SessionMessage(reply))
+
+    def end(self, failure: Failure) -> None:
+        """Fail every open request, after the replies that have already arrived."""
+        self.failure = self.failure or failure
+        self._inbox.put_nowait(None)
+
+    def deliver(self, text: str, related: RequestId | None = None) -> bool:
+        """Take in what the server sent, and return whether it settled the `related` request."""
+        try:
+            value = json.loads(text)
+        except (ValueError, RecursionError) as error:
+            request_id = related if related is not None else reply_id(text, text)
+            if request_id is None:
+                self._deliver_after_noise(text)
+                return False
+            fault = "nested too deeply" if isinstance(error, RecursionError) else "not valid JSON"
+            self.fail(request_id, BadReply(f"its reply is {fault}"))
+            return True
+        if not isinstance(value, list):
+            return self.deliver_decoded(value, related)
+        return True in [self.deliver_decoded(item, related) for item in value]
+
+    def _deliver_after_noise(self, text: str) -> None:
+        """Save a reply that follows a byte order mark, or a print without a line break."""
+        logger.debug("MCP server %r sent something that is not JSON-RPC", self.name)
+        try:
+            value = json.loads(text[text.index("{") :])
+        except (ValueError, RecursionError):
+            return
+        if "method" not in value:
+            self.deliver_decoded(value, None)
+
+    def deliver_decoded(self, value: Any, related: RequestId | None) -> bool:
+        """As `deliver`, for one JSON value."""
+        if not isinstance(value, dict) or not ("jsonrpc" in value or "result" in value):
+            return False
+        is_reply = "method" not in value
+        request_id = as_request_id(value.get("id"))
+        if is_reply and request_id is None:
+            request_id = value["id"] = related
+        try:
+            message = as_message(value)
+        except ValueError:
+            if is_reply and request_id is not None:
+                self.fail(request_id, BadReply("its reply has no valid result or error"))
+            else:
+                logger.warning("MCP server %r sent a malformed message", self.name)
+        else:
+            if isinstance(message, JSONRPCRequest):
+                origin = ServerMessageMetadata(related_request_id=related)
+                self._inbox.put_nowait(SessionMessage(message, origin))
+            elif (
+                isinstance(message, JSONRPCNotification)
+                and message.method != "notifications/cancelled"
+            ):
+                self.on_notification(message.method, message.params or {}, related)
+            else:
+                self._inbox.put_nowait(SessionMessage(message))
+        return is_reply and request_id is not None and coerce_request_id(request_id) == related
+
+    # The rest is the SDK's stream contract. The connection calls `stop` itself.
+
+    async def __anext__(self) -> SessionMessage:
+        item = await self._inbox.get()
+        if item is None:
+            raise StopAsyncIteration
+        return item
+
+    receive = __anext__
+
+    def __aiter__(self) -> Self:
+        return self
+
+    async def __aenter__(self) -> Self:
+        return self
+
+    async def aclose(self, *_: object) -> None:
+        return None
+
+    __aexit__ = aclose

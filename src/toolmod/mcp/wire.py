@@ -1,0 +1,66 @@
+"""JSON-RPC messages to and from bytes.
+
+The standard library's JSON is used because it alone keeps all that real servers send: lone
+surrogates, NaN and integers of any width.
+"""
+
+import json
+import re
+from typing import Any
+
+from mcp_types import (
+    JSONRPCError,
+    JSONRPCMessage,
+    JSONRPCNotification,
+    JSONRPCRequest,
+    JSONRPCResponse,
+    RequestId,
+)
+
+from toolmod.mcp.failures import Unsendable
+
+Json = dict[str, Any]
+
+EDGE = 200
+"""How much of each end of a message `reply_id` needs."""
+
+_encode = json.JSONEncoder(separators=(",", ":"), allow_nan=False).encode
+_VERSION = r'(?:\s*,?\s*"jsonrpc"\s*:\s*"2\.0")?\s*,?\s*'
+_ID = r'"id"\s*:\s*"?(\d+)"?'
+_REPLY_START = re.compile(rf'\s*\{{{_VERSION}(?:{_ID}{_VERSION})?"(?:result|error)"')
+_REPLY_END = re.compile(rf"{_ID}{_VERSION}\}}\s*$")
+
+
+def encode(message: JSONRPCMessage) -> bytes:
+    """Return the message as one line of ASCII, without a line break. Raises `Unsendable`."""
+    fields = {name: value for name, value in vars(message).items() if value is not None}
+    if isinstance(message, JSONRPCError):
+        fields["error"] = message.error.model_dump(exclude_unset=True)
+    try:
+        return _encode(fields).encode()
+    except (TypeError, ValueError, RecursionError) as error:
+        raise Unsendable(f"the request is not JSON ({error})") from None
+
+
+def as_message(value: Json) -> JSONRPCMessage:
+    """Return the decoded object as a message. Raises `ValueError` if it isn't one."""
+    if "method" in value:
+        kind = JSONRPCRequest if "id" in value else JSONRPCNotification
+        return kind.model_validate(value)
+    if value.get("error") is not None:
+        return JSONRPCError.model_validate({"id": None, **value, "jsonrpc": "2.0"})
+    return JSONRPCResponse.model_validate({**value, "jsonrpc": "2.0"})
+
+
+def reply_id(head: str, tail: str = "") -> RequestId | None:
+    """Tell from its two ends which request a reply that can't be decoded was meant for.
+
+    Some SDKs write the id before the result, and some after it.
+    """
+    start = _REPLY_START.match(head[:EDGE])
+    if start is None:
+        return None
+    if start[1]:
+        return int(start[1])
+    end = _REPLY_END.search(tail[-EDGE:])
+    return int(end[1]) if end else None
