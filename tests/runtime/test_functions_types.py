@@ -221,6 +221,20 @@ def test_a_refusal_gives_the_place_and_never_the_value(annotation, value, path):
     assert not hasattr(function, "received")
 
 
+def test_scalars_are_checked_and_converted_like_any_other_value():
+    def scale(size: float, by: int = 2):
+        return repr(size * by)
+
+    assert run(scale, size=1).data == run(scale, size=1.0).data == "2.0"
+    assert problems(scale, by=1) == [(("size",), "Field required")]
+    assert problems(scale, size=1.0, bye=1) == [(("bye",), "This parameter is not accepted")]
+
+
+def test_a_pattern_that_cannot_be_compiled_is_reported_with_its_parameter():
+    with pytest.raises(ConfigurationError, match=r"(?s)'value'.*unclosed group"):
+        function_tool(typed(value=Annotated[str, Field(pattern="(")]))
+
+
 def test_a_refusal_keeps_the_reason_that_a_validator_gave():
     found = problems(typed(value=Text), value={"type": "text", "text": "lengthy", "sent": TEXT})
     assert found == [(("value", "text"), "'...' is over five letters")]

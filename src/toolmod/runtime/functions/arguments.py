@@ -1,12 +1,13 @@
 """A function's parameters as a JSON Schema, and JSON arguments as the values that it declares."""
 
-from collections.abc import Callable, Iterator, Mapping
+from collections.abc import Iterator, Mapping
 from inspect import Parameter
 from typing import Annotated, Any, NotRequired, Required, Unpack, get_args, get_origin
 
 import typing_extensions
 from pydantic import AliasChoices, TypeAdapter
 from pydantic.fields import FieldInfo
+from pydantic_core import SchemaError, ValidationError
 
 from toolmod.core.errors import ArgumentsRejected, ConfigurationError
 from toolmod.core.json_values import copy_json, to_json
@@ -16,16 +17,17 @@ from toolmod.runtime.functions.annotations import (
     adapter_for,
     json_schema,
 )
-from toolmod.runtime.functions.rejections import UNKNOWN
+from toolmod.runtime.functions.rejections import UNKNOWN, rejection
 
+_PRESENCE: tuple[object, ...] = (Required, NotRequired)
 _UNPACK: tuple[object, ...] = (Unpack, typing_extensions.Unpack)
 
 
 class Arguments:
     """The parameters that a model fills. `reserved` are the names that someone else fills.
 
-    `convert(arguments)` gives fresh keyword arguments, without those that were absent. It raises
-    pydantic's `ValidationError`, or `ArgumentsRejected`.
+    Arguments need no converting if each has the very type that `scalars` gives for it, and none
+    of `needed` is absent. `count` is the number of named parameters.
     """
 
     def __init__(
@@ -60,25 +62,29 @@ class Arguments:
                 default = parameters[name].default if name in parameters else Parameter.empty
                 _document(properties[key], descriptions.get(name), default)
 
-        self.convert: Callable[[dict[str, Any]], dict[str, Any]]
-        if extra_items is None and all(get_args(f)[0] in SCALARS for f in fields.values()):
-            self.convert = adapter.validator.validate_python
-        else:
-            self.convert = _converter(adapter, frozenset(reserved - properties.keys()))
+        self._validate = adapter.validator.validate_python
+        self._reserved = frozenset(reserved - properties.keys())
+        declared = {name: get_args(field)[0] for name, field in fields.items()}
+        self.count = len(fields)
+        self.scalars = {name: kind for name, kind in declared.items() if kind in SCALARS}
+        self.needed = frozenset(
+            name
+            for name, field in fields.items()
+            # An Annotated parameter may have a default that only pydantic knows.
+            if get_origin(field) is Required or get_origin(declared[name]) is Annotated
+        )
 
-
-def _converter(
-    adapter: TypeAdapter[Any], reserved: frozenset[str]
-) -> Callable[[dict[str, Any]], Any]:
-    validate = adapter.validator.validate_python
-
-    def convert(arguments: dict[str, Any]) -> Any:
-        if not reserved.isdisjoint(arguments):
-            raise ArgumentsRejected([((key,), UNKNOWN) for key in arguments if key in reserved])
-        # A strict model would want a `date` object, where JSON can only have its text.
-        return validate(copy_json(arguments), strict=False)
-
-    return convert
+    def convert(self, arguments: dict[str, Any]) -> dict[str, Any]:
+        """Fresh keyword arguments, without those that were absent. Raises `ArgumentsRejected`."""
+        if not self._reserved.isdisjoint(arguments):
+            forged = [key for key in arguments if key in self._reserved]
+            raise ArgumentsRejected([((key,), UNKNOWN) for key in forged])
+        try:
+            # A strict model would want a `date` object, where JSON can only have its text.
+            keywords: dict[str, Any] = self._validate(copy_json(arguments), strict=False)
+        except ValidationError as error:
+            raise rejection(error, arguments) from error
+        return keywords
 
 
 def _field(annotation: Any, default: Any) -> Any:
@@ -90,7 +96,7 @@ def _field(annotation: Any, default: Any) -> Any:
 def _fields_of(typed_dict: Any) -> dict[str, Any]:
     fields = {}
     for key, hint in typing_extensions.get_type_hints(typed_dict, include_extras=True).items():
-        if get_origin(hint) not in (Required, NotRequired):
+        if get_origin(hint) not in _PRESENCE:
             hint = Required[hint] if key in typed_dict.__required_keys__ else NotRequired[hint]
         fields[key] = hint
     return fields
@@ -109,6 +115,10 @@ def _compile(
             for name, field in fields.items():  # One at a time, to name the culprit.
                 _compile(owner, {name: field}, None)
         culprit = repr(next(iter(fields))) if len(fields) == 1 and not extra_items else "**kwargs"
+        if isinstance(error, SchemaError):
+            raise ConfigurationError(
+                f"The parameter {culprit} of {owner} has an invalid constraint: {error}"
+            ) from error
         reason = str(error).partition("\n")[0].partition(". ")[0].rstrip(".")
         raise ConfigurationError(
             f"The parameter {culprit} of {owner} has a type that a model can't write as JSON "

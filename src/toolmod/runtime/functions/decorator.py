@@ -1,6 +1,7 @@
 """The `tool` decorator, which says what a function's signature and docstring can't."""
 
 import functools
+import inspect
 from collections.abc import Callable, Mapping
 from types import FunctionType
 from typing import Any, TypeVar, cast, overload
@@ -113,8 +114,13 @@ def _copy(function: FunctionType) -> Callable[..., Any]:
 class _Standin(functools.partial[Any]):
     """Carries the options for a callable that can't be copied, and otherwise acts as it."""
 
+    @property
+    def __signature__(self) -> inspect.Signature:
+        # Without this, inspect takes anything that has __get__ for a built-in.
+        return inspect.signature(functools.partial(self.func, *self.args, **self.keywords))
+
     def __getattr__(self, name: str) -> Any:
-        if name in ("__wrapped__", "__signature__"):
+        if name == "__wrapped__":
             raise AttributeError(name)
         return getattr(self.func, name)
 

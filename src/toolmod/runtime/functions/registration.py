@@ -55,7 +55,7 @@ def function_tool(function: Callable[..., Any]) -> Runnable:
         output_parameters=output_parameters,
         annotations=copy_json(dict(options.get("annotations", {}))),
     )
-    run = runner(function, parameters, arguments.convert, write)
+    run = runner(function, parameters, arguments, write)
     return Runnable(schema, run, inspect.iscoroutinefunction(entry), needs)
 
 

@@ -5,12 +5,10 @@ from collections.abc import Awaitable, Callable, Mapping
 from inspect import Parameter
 from typing import Any
 
-from pydantic_core import ValidationError
-
 from toolmod.core.json_values import to_json
 from toolmod.core.params import ToolExecuteParams
 from toolmod.core.response import ToolExecutionResponse
-from toolmod.runtime.functions.rejections import rejection
+from toolmod.runtime.functions.arguments import Arguments
 
 _ALWAYS_JSON = frozenset({str, int, bool, type(None)})
 
@@ -18,21 +16,26 @@ _ALWAYS_JSON = frozenset({str, int, bool, type(None)})
 def runner(
     function: Callable[..., Any],
     parameters: Mapping[str, Parameter],
-    convert: Callable[[dict[str, Any]], dict[str, Any]],
+    arguments: Arguments,
     write: Callable[[Any], Any],
 ) -> Callable[[ToolExecuteParams, dict[str, Any]], Any]:
     """The `run` of a function tool. It gives an awaitable whenever the function does."""
     positional = [each for each in parameters.values() if each.kind is Parameter.POSITIONAL_ONLY]
     call = _by_keyword(function, positional) if positional else function
+    scalar_of, needed, convert = arguments.scalars.get, arguments.needed, arguments.convert
+    count = arguments.count
 
     def run(params: ToolExecuteParams, context: dict[str, Any]) -> Any:
-        try:
-            keywords = convert(params.arguments)
-        except ValidationError as error:
-            raise rejection(error, params.arguments) from error
-        if context:
-            keywords.update(context)
-        value = call(**keywords)
+        # Most calls bring scalars of just the right types, and this is quicker than pydantic.
+        keywords = params.arguments
+        for name in keywords:
+            if type(keywords[name]) is not scalar_of(name):
+                keywords = convert(keywords)
+                break
+        else:
+            if len(keywords) != count and not keywords.keys() >= needed:
+                keywords = convert(keywords)
+        value = call(**keywords, **context) if context else call(**keywords)
         if type(value) in _ALWAYS_JSON:
             return ToolExecutionResponse(data=value)
         if inspect.isawaitable(value):
