@@ -1,0 +1,116 @@
+"""Change what an AI model sees of its tools, what they receive and what comes back."""
+
+from toolmod.core.apply import (
+    aapply_after_execute_meta_modifiers,
+    aapply_after_execute_modifiers,
+    aapply_before_execute_meta_modifiers,
+    aapply_before_execute_modifiers,
+    aapply_schema_modifiers,
+    apply_after_execute_meta_modifiers,
+    apply_after_execute_modifiers,
+    apply_before_execute_meta_modifiers,
+    apply_before_execute_modifiers,
+    apply_schema_modifiers,
+)
+from toolmod.core.errors import (
+    CallPaused,
+    ConfigurationError,
+    InvalidSchemaWarning,
+    MissingExtension,
+    ModifierError,
+    SourceError,
+    ToolDenied,
+    ToolError,
+    ToolmodError,
+    ToolmodWarning,
+    UnmatchedScopeWarning,
+)
+from toolmod.core.extensions import Extension, ToolCallExtensions, ToolResultExtensions
+from toolmod.core.limits import Limits
+from toolmod.core.modifier import (
+    Modifier,
+    ModifierMiddleware,
+    after_execute,
+    after_execute_meta,
+    around_execute,
+    before_execute,
+    before_execute_meta,
+    schema_modifier,
+)
+from toolmod.core.params import ToolExecuteParams
+from toolmod.core.protocols import (
+    AfterExecute,
+    AfterExecuteMeta,
+    AroundExecute,
+    BeforeExecute,
+    BeforeExecuteMeta,
+    CallNext,
+    SchemaModifier,
+)
+from toolmod.core.redaction import Redactor, Secrets
+from toolmod.core.references import FromExtension, from_extension, resolve
+from toolmod.core.response import ToolExecutionResponse
+from toolmod.core.scope import Scope
+from toolmod.core.sources import SourceContext, Tool, ToolSource
+from toolmod.core.tool_schema import ToolSchema
+from toolmod.runtime.functions import tool
+from toolmod.runtime.session import Session
+from toolmod.runtime.toolbox import Toolbox
+
+__all__ = [
+    "AfterExecute",
+    "AfterExecuteMeta",
+    "AroundExecute",
+    "BeforeExecute",
+    "BeforeExecuteMeta",
+    "CallNext",
+    "CallPaused",
+    "ConfigurationError",
+    "Extension",
+    "FromExtension",
+    "InvalidSchemaWarning",
+    "Limits",
+    "MissingExtension",
+    "Modifier",
+    "ModifierError",
+    "ModifierMiddleware",
+    "Redactor",
+    "SchemaModifier",
+    "Scope",
+    "Secrets",
+    "Session",
+    "SourceContext",
+    "SourceError",
+    "Tool",
+    "ToolCallExtensions",
+    "ToolDenied",
+    "ToolError",
+    "ToolExecuteParams",
+    "ToolExecutionResponse",
+    "ToolResultExtensions",
+    "ToolSchema",
+    "ToolSource",
+    "Toolbox",
+    "ToolmodError",
+    "ToolmodWarning",
+    "UnmatchedScopeWarning",
+    "aapply_after_execute_meta_modifiers",
+    "aapply_after_execute_modifiers",
+    "aapply_before_execute_meta_modifiers",
+    "aapply_before_execute_modifiers",
+    "aapply_schema_modifiers",
+    "after_execute",
+    "after_execute_meta",
+    "apply_after_execute_meta_modifiers",
+    "apply_after_execute_modifiers",
+    "apply_before_execute_meta_modifiers",
+    "apply_before_execute_modifiers",
+    "apply_schema_modifiers",
+    "around_execute",
+    "before_execute",
+    "before_execute_meta",
+    "from_extension",
+    "resolve",
+    "schema_modifier",
+    "tool",
+]

@@ -28,14 +28,24 @@ class _AfterContext(_Context, total=False):
 
 
 def apply_schema_modifiers(
-    modifiers: Modifiers, tool: str, toolkit: str, schema: ToolSchema, *, extensions: Extensions = ()
+    modifiers: Modifiers,
+    tool: str,
+    toolkit: str,
+    schema: ToolSchema,
+    *,
+    extensions: Extensions = (),
 ) -> ToolSchema:
     """Run the schema modifiers. Parameters keep their own names: `aliases` has the shown ones."""
     return drive(_Phase(modifiers, tool, toolkit, blocking, extensions).schema(schema))
 
 
 async def aapply_schema_modifiers(
-    modifiers: Modifiers, tool: str, toolkit: str, schema: ToolSchema, *, extensions: Extensions = ()
+    modifiers: Modifiers,
+    tool: str,
+    toolkit: str,
+    schema: ToolSchema,
+    *,
+    extensions: Extensions = (),
 ) -> ToolSchema:
     """`apply_schema_modifiers`, for async callers."""
     return await _Phase(modifiers, tool, toolkit, awaiting, extensions).schema(schema)

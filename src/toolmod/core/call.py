@@ -27,7 +27,13 @@ _NO_CONTEXT: dict[str, Any] = {}
 class Call:
     """The state of one call. With `contained`, a host's mistake fails it and is not raised."""
 
-    __slots__ = ("contained", "params", "phases", "schema", "tool", "tool_ran", "toolkit", "wait")
+    __slots__ = (
+        *("contained", "face", "params", "phases", "response", "runnable", "schema"),
+        *("tool", "tool_ran", "toolkit", "wait"),
+    )
+
+    runnable: Runnable
+    face: Face
 
     def __init__(
         self,
@@ -47,6 +53,7 @@ class Call:
         self.wait = wait
         self.contained = contained
         self.tool_ran = False
+        self.response: ToolExecutionResponse | None = None  # set if it fails before its tool
 
     async def before(self) -> None:
         """Run the before modifiers on `self.params`. Raises `ToolmodError`."""
@@ -60,22 +67,32 @@ class Call:
                 else:
                     result = self._start(step, params)
                 if result is not params or step.kind is BEFORE_META:
-                    result = await self._finish(step, result, self.wait)
+                    result = await self._result(step, result, self.wait)
                     if step.kind is BEFORE_META:
                         params.arguments = result
                     else:
                         params = self.params = _follow(result, params)
                 if not isinstance(params.arguments, dict):
                     params.arguments = {}
-                    raise step.error(tool, toolkit, "left `arguments` as something other than a dict")
+                    raise step.error(
+                        tool, toolkit, "left `arguments` as something other than a dict"
+                    )
             except Exception as error:
                 raise step.blame(tool, toolkit, error)  # noqa: B904
 
-    async def execute(self, runnable: Runnable, face: Face) -> ToolExecutionResponse:
-        """Run the tool inside its around modifiers. Raises `ToolmodError`."""
-        response = await self.wait(self._around(0, self.params, runnable, face))
-        # A modifier may keep the response that it returns, as a cache does.
-        return response.copy() if self.phases.after else response
+    async def finish(self) -> ToolExecutionResponse:
+        """Run the tool, unless the call has failed already, and then the after modifiers."""
+        response = self.response
+        if response is None:
+            try:
+                if self.phases.around:
+                    # A modifier may keep the response that it returns, as a cache does.
+                    response = (await self.wait(self._around(0, self.params))).copy()
+                else:
+                    response = await self._invoke(self.params, self.wait)
+            except ToolmodError as error:
+                response = self.failed(error)
+        return await self.after(response) if self.phases.after else response
 
     async def after(self, response: ToolExecutionResponse) -> ToolExecutionResponse:
         """Run the after modifiers. One that fails the call hands its failure to the rest."""
@@ -89,13 +106,17 @@ class Call:
                 else:
                     result = self._start(step, response)
                 if result is not response:
-                    result = await self._finish(step, result, self.wait)
+                    result = await self._result(step, result, self.wait)
                 if result is not response:
                     result, earlier = result.copy(), response
                     result._follow(earlier)
                     response = result
                 # Most responses are plain successes, whose error and kind are both `None`.
-                elif response.content or response._agreed or response.error is not response.error_kind:
+                elif (
+                    response.content
+                    or response._agreed
+                    or response.error is not response.error_kind
+                ):
                     response._settle()
             except Exception as error:
                 failure = self.failed(step.blame(tool, toolkit, error))
@@ -113,11 +134,10 @@ class Call:
                 return failures.internal(error, self.params)
         raise error
 
-    async def invoke(
-        self, params: ToolExecuteParams, runnable: Runnable, face: Face, wait: Wait
-    ) -> ToolExecutionResponse:
+    async def _invoke(self, params: ToolExecuteParams, wait: Wait) -> ToolExecutionResponse:
         """Run the tool itself. What it raises becomes a failed response."""
         self.params = params
+        runnable, face = self.runnable, self.face
         if face.contract.adjusts:
             params = self._for_tool(params, face)
         context, results = _NO_CONTEXT, None
@@ -148,11 +168,9 @@ class Call:
             response._settle()
         return response
 
-    async def _around(
-        self, depth: int, params: ToolExecuteParams, runnable: Runnable, face: Face
-    ) -> ToolExecutionResponse:
+    async def _around(self, depth: int, params: ToolExecuteParams) -> ToolExecutionResponse:
         if depth == len(self.phases.around):
-            return await self.invoke(params, runnable, face, awaiting)
+            return await self._invoke(params, awaiting)
         step = self.phases.around[depth]
         inner: ToolExecutionResponse | None = None
 
@@ -163,12 +181,12 @@ class Call:
             given = _follow(given, params)
             if depth + 1 < len(self.phases.around):  # so that a second attempt starts as the first
                 given = given._copy(given.extensions)
-            inner = await self._around(depth + 1, given, runnable, face)
+            inner = await self._around(depth + 1, given)
             return inner
 
         self.params = params
         try:
-            response: ToolExecutionResponse = await self._finish(
+            response: ToolExecutionResponse = await self._result(
                 step, self._start(step, params, call_next), awaiting
             )
             if inner is None or inner is response:
@@ -190,7 +208,7 @@ class Call:
         context = step.needs.resolve(self.params.extensions, objects)
         return step.function(self.tool, self.toolkit, *values, **context)
 
-    async def _finish(self, step: Step, result: Any, wait: Wait) -> Any:
+    async def _result(self, step: Step, result: Any, wait: Wait) -> Any:
         if not isinstance(result, step.kind.returns):
             if inspect.isawaitable(result):
                 result = await wait(result)

@@ -18,6 +18,8 @@ def copy_json(value: T) -> T:
     """Copy every dict and list in `value`. Other objects are shared with the original."""
     if type(value) in SCALARS:
         return value
+    if type(value) is dict and SCALARS.issuperset(map(type, value.values())):
+        return cast(T, value.copy())
     try:
         return cast(T, marshal.loads(marshal.dumps(value, _UNSHARED)))
     except ValueError:

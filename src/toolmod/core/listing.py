@@ -45,7 +45,9 @@ class Draft(NamedTuple):
 
     def hider_of(self, parameter: str) -> Step:
         """The step that took `parameter` out of the model's sight."""
-        hiders = (s for s, after in self.edits if not has_parameter(after.input_parameters, parameter))
+        hiders = (
+            s for s, after in self.edits if not has_parameter(after.input_parameters, parameter)
+        )
         return next(hiders, self.edits[-1][0])
 
     async def through(

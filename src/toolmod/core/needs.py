@@ -66,7 +66,9 @@ class Needs:
     def asks_for(self, kind: type) -> bool:
         return any(need.key is kind and not need.is_extension for need in self._needs)
 
-    def resolve(self, extensions: ToolCallExtensions, objects: Mapping[type, Any]) -> dict[str, Any]:
+    def resolve(
+        self, extensions: ToolCallExtensions, objects: Mapping[type, Any]
+    ) -> dict[str, Any]:
         """The keyword arguments for one call. Raises `MissingExtension`."""
         context = {}
         for name, key, is_extension, default in self._needs:

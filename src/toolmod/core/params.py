@@ -1,10 +1,10 @@
 """One call, on its way to a tool."""
 
 from dataclasses import dataclass, field
+from typing import Any
 
 from toolmod.core.extensions import ToolCallExtensions
 from toolmod.core.json_values import copy_json
-from typing import Any
 
 
 @dataclass(slots=True, kw_only=True)

@@ -37,7 +37,9 @@ class Phases(NamedTuple):
 def steps_for(steps: Sequence[Step], tool: str, toolkit: str) -> tuple[Step, ...]:
     """The steps that a toolbox runs on this tool."""
     is_meta = toolkit == META_TOOLKIT
-    return tuple(s for s in steps if (is_meta or not s.kind.is_meta) and s.applies_to(tool, toolkit))
+    return tuple(
+        s for s in steps if (is_meta or not s.kind.is_meta) and s.applies_to(tool, toolkit)
+    )
 
 
 class Pipeline:
@@ -47,6 +49,8 @@ class Pipeline:
         self, draft: Draft, steps: tuple[Step, ...], shared: tuple[Step, ...], limits: Limits
     ) -> None:
         self.own = draft.own
+        # Modifiers get a copy, so that one which writes to it can't change what is enforced.
+        self.readable = draft.own.copy() if any(step.needs for step in steps) else draft.own
         self.draft = draft
         self.steps = steps
         self.phases = Phases.of([step for step in steps if draft.admits(step)])
@@ -57,6 +61,12 @@ class Pipeline:
         # Both are `None` while the schema depends on the caller; the first caller sets the name.
         self.face = None if self._per_caller and not draft.schema.hidden else self._face_of(draft)
         self.name = self.face and self.face.shown.name
+
+    @property
+    def problem(self) -> str | None:
+        """Why the tool's own schema is not valid JSON Schema, if it is shown and is not."""
+        face = self.face or Face.of(Draft(self.own), True, self._limits)
+        return None if face.shown.hidden else face.contract.problem
 
     @classmethod
     async def resolve(

@@ -77,7 +77,14 @@ class AfterExecuteMeta(Protocol):
     """Changes what comes back from a meta tool."""
 
     def modify(
-        self, tool: str, toolkit: str, session: str, response: Response, /, *args: Any, **kwargs: Any
+        self,
+        tool: str,
+        toolkit: str,
+        session: str,
+        response: Response,
+        /,
+        *args: Any,
+        **kwargs: Any,
     ) -> MaybeAsync[Response]: ...
 
 

@@ -10,7 +10,7 @@ from typing import TYPE_CHECKING, Any, Literal, TypeAlias
 
 from toolmod.core.errors import ConfigurationError, MissingExtension
 from toolmod.core.extensions import ToolCallExtensions, type_name
-from toolmod.core.json_values import to_json
+from toolmod.core.json_values import SCALARS, to_json
 
 if TYPE_CHECKING:
     from typing_extensions import TypeForm
@@ -32,6 +32,7 @@ class FromExtension:
         # A tool may read `None` as "no filter", and callers who lack a value must not share one.
         if value is None:
             raise MissingExtension(f"{self!r} has no value for this caller.")
+        value = _revealed(value)
         return value if self.format is None else self.format.format(value)
 
     def __repr__(self) -> str:
@@ -57,14 +58,22 @@ def from_extension(
 
 
 def resolve(value: Any, extensions: ToolCallExtensions) -> Any:
-    """A copy of a setting, with each `from_extension` in it replaced by this caller's value."""
+    """A setting as a fresh JSON value, with each `from_extension` in it read for this caller."""
     if isinstance(value, FromExtension):
-        return value.resolve(extensions)
+        value = value.resolve(extensions)
+    if type(value) in SCALARS:
+        return value
     if isinstance(value, Mapping):
         return {key: resolve(item, extensions) for key, item in value.items()}
     if isinstance(value, (list, tuple)):
         return [resolve(item, extensions) for item in value]
-    return value
+    try:
+        return to_json(_revealed(value))
+    except ValueError:
+        kind = type(value).__name__
+        raise ConfigurationError(
+            f"A setting's value, a {kind}, can't be written as JSON."
+        ) from None
 
 
 Per: TypeAlias = Literal["everyone", "session"] | FromExtension
@@ -97,11 +106,15 @@ def digest(value: object) -> str:
     return hashlib.sha256(text.encode()).hexdigest()
 
 
+def _revealed(value: Any) -> Any:
+    """The value inside a pydantic secret, which would otherwise be written as stars."""
+    return value.get_secret_value() if hasattr(value, "get_secret_value") else value
+
+
 def _identity(value: object) -> object:
-    # pydantic writes every secret as stars and leaves excluded fields out, which would make
-    # different callers equal.
-    if reveal := getattr(value, "get_secret_value", None):
-        return reveal()
+    # Field by field: pydantic's own JSON, with its stars and exclusions, can make callers equal.
+    if (inner := _revealed(value)) is not value:
+        return inner
     if dataclasses.is_dataclass(value):
         return {field.name: getattr(value, field.name) for field in dataclasses.fields(value)}
     if isinstance(value, Mapping) or hasattr(value, "model_dump"):

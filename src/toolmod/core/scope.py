@@ -72,7 +72,9 @@ def names_in(names: Names | None, setting: str) -> tuple[str, ...]:
     """A setting that is one name or several, as a tuple. Raises `ConfigurationError`."""
     if names is None:
         return ()
-    entries = tuple(names) if isinstance(names, Iterable) and not isinstance(names, str) else (names,)
+    entries = (
+        tuple(names) if isinstance(names, Iterable) and not isinstance(names, str) else (names,)
+    )
     for entry in entries:
         if not entry or not isinstance(entry, str):
             found = "an empty one" if entry == "" else f"a {type(entry).__name__}"

@@ -24,7 +24,9 @@ class Tool:
 
     def __post_init__(self) -> None:
         if not isinstance(self.schema, ToolSchema) or not callable(self.handler):
-            raise ConfigurationError("Tool takes a ToolSchema and a function: Tool(schema, handler).")
+            raise ConfigurationError(
+                "Tool takes a ToolSchema and a function: Tool(schema, handler)."
+            )
 
 
 @dataclass(frozen=True, slots=True, kw_only=True)

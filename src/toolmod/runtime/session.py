@@ -1,0 +1,199 @@
+"""One caller's view of a toolbox."""
+
+from __future__ import annotations
+
+import itertools
+import os
+from collections.abc import Mapping
+from typing import TYPE_CHECKING, Any, TypeAlias
+
+from toolmod.core import failures
+from toolmod.core.call import Call
+from toolmod.core.errors import ToolmodError
+from toolmod.core.extensions import Extensions, ToolCallExtensions
+from toolmod.core.json_values import copy_json
+from toolmod.core.listing import Face
+from toolmod.core.loops import Wait, awaiting, blocking, drive
+from toolmod.core.modifier import Modifiers, flatten
+from toolmod.core.params import ToolExecuteParams
+from toolmod.core.pipeline import Phases, Pipeline, steps_for
+from toolmod.core.response import ToolExecutionResponse
+from toolmod.core.tool_schema import ToolSchema
+from toolmod.runtime.catalog import Catalog, Entry
+from toolmod.schemas.contract import Contract, InvalidArguments
+
+if TYPE_CHECKING:
+    from toolmod.runtime.resolver import Resolver
+    from toolmod.runtime.toolbox import Toolbox
+
+Arguments: TypeAlias = Mapping[str, Any] | str | ToolExecuteParams | None
+
+_call_numbers = itertools.count(int.from_bytes(os.urandom(7)))
+
+
+class Session:
+    """A toolbox's tools, for one caller. `Toolbox.session` makes one. Safe across threads."""
+
+    __slots__ = ("_catalog", "_extensions", "_faces", "_id", "_resolver", "_toolbox")
+
+    def __init__(
+        self, toolbox: Toolbox, resolver: Resolver, session_id: str, extensions: ToolCallExtensions
+    ) -> None:
+        self._toolbox = toolbox
+        self._resolver = resolver
+        self._id = session_id
+        self._extensions = extensions
+        self._catalog: Catalog | None = None
+        self._faces: dict[Pipeline, Face] = {}
+
+    @property
+    def id(self) -> str:
+        """The id that the session was given, or a random one."""
+        return self._id
+
+    def with_modifiers(self, modifiers: Modifiers) -> Session:
+        """The same session, with `modifiers` after those that it has."""
+        resolver = self._resolver.extended(tuple(flatten(modifiers)))
+        return Session(self._toolbox, resolver, self._id, self._extensions)
+
+    def with_extensions(self, values: Extensions) -> Session:
+        """The same session, with `values` laid over its extensions."""
+        extensions = self._extensions.clone()
+        extensions._add(values)
+        return Session(self._toolbox, self._resolver, self._id, extensions)
+
+    def tools(self) -> list[ToolSchema]:
+        """The tools as the model sees them, in a stable order. They are yours to change."""
+        return [face.shown.copy() for face in drive(self._visible(blocking))]
+
+    async def atools(self) -> list[ToolSchema]:
+        """`tools`, for async callers."""
+        return [face.shown.copy() for face in await self._visible(awaiting)]
+
+    def execute_tool(
+        self, name: str, arguments: Arguments = None, extensions: Extensions = ()
+    ) -> ToolExecutionResponse:
+        """Call the tool that is shown as `name`, with a dict, JSON text or params.
+
+        What the model or the tool got wrong comes back as a failed response. What the host got
+        wrong is raised, as a `ToolmodError`.
+        """
+        return drive(self._for(arguments, extensions)._execute(name, arguments, blocking))
+
+    async def aexecute_tool(
+        self, name: str, arguments: Arguments = None, extensions: Extensions = ()
+    ) -> ToolExecutionResponse:
+        """`execute_tool`, for async callers."""
+        return await self._for(arguments, extensions)._execute(name, arguments, awaiting)
+
+    def __repr__(self) -> str:
+        return f"<Session {self._id!r} with {self._extensions!r}>"
+
+    def _for(self, arguments: Arguments, extensions: Extensions) -> Session:
+        session = self
+        if isinstance(arguments, ToolExecuteParams) and arguments.extensions:
+            session = session.with_extensions(arguments.extensions)
+        return session if extensions == () else session.with_extensions(extensions)
+
+    async def _execute(
+        self, name: str, arguments: Arguments, wait: Wait, contained: bool = False
+    ) -> ToolExecutionResponse:
+        call = await self._begin(name, arguments, wait, contained)
+        return await call.finish()
+
+    async def _begin(self, name: str, arguments: object, wait: Wait, contained: bool) -> Call:
+        """Take a call as far as its before modifiers."""
+        params = ToolExecuteParams(
+            call_id=f"call_{next(_call_numbers):x}",
+            session_id=self._id,
+            extensions=self._extensions.clone(),
+        )
+        if isinstance(arguments, ToolExecuteParams):
+            params.headers, params.metadata = dict(arguments.headers), copy_json(arguments.metadata)
+            params.call_id = arguments.call_id or params.call_id
+            arguments = arguments.arguments
+        name = name if isinstance(name, str) else repr(name)
+        try:
+            catalog = self._fresh_catalog() or await self._load(wait)
+            entry = catalog.named.get(name) or await self._discover(catalog, name, wait)
+            face = entry and (entry.pipeline.face or await self._face(catalog, entry, wait))
+            if entry is None or face is None or face.shown.hidden:
+                visible = [face.shown.name for face in await self._visible(wait)]
+                call = self._toolless_call(name, arguments, params, wait, contained)
+                call.response = failures.unknown_tool(name, visible)
+                return call
+        except ToolmodError as error:
+            if not contained:
+                raise
+            call = self._toolless_call(name, arguments, params, wait, contained)
+            call.response = call.failed(error)
+            return call
+        runnable, pipeline = entry
+        own = pipeline.readable
+        call = Call(own.slug, own.toolkit, own, pipeline.phases_for(face), params, wait, contained)
+        call.runnable, call.face = runnable, face
+        try:
+            params.arguments = face.contract.accept(arguments)
+            await call.before()
+        except InvalidArguments as error:
+            params.arguments = self._as_sent(arguments)
+            call.response = ToolExecutionResponse(error=str(error), error_kind="invalid_arguments")
+        except ToolmodError as error:
+            call.response = call.failed(error)
+        return call
+
+    def _toolless_call(
+        self, name: str, arguments: object, params: ToolExecuteParams, wait: Wait, contained: bool
+    ) -> Call:
+        params.arguments = self._as_sent(arguments)
+        steps = [step for step in steps_for(self._resolver.steps, name, "") if not step.parameters]
+        schema = ToolSchema(slug=name, toolkit="")
+        return Call(name, "", schema, Phases.of(steps), params, wait, contained)
+
+    def _as_sent(self, arguments: object) -> dict[str, Any]:
+        """What after modifiers are told of arguments that were refused."""
+        limits = self._toolbox._limits
+        anything = Contract(
+            {}, {}, {}, max_depth=limits.argument_depth, max_bytes=limits.argument_bytes
+        )
+        try:
+            return anything.accept(arguments)
+        except InvalidArguments:
+            return {}
+
+    def _fresh_catalog(self) -> Catalog | None:
+        if catalog := self._catalog:
+            for listing in catalog.listings:
+                if listing.stale:
+                    return None
+        return catalog
+
+    async def _load(self, wait: Wait) -> Catalog:
+        catalog = self._catalog = await self._toolbox._catalog(self._resolver, self, wait)
+        return catalog
+
+    async def _discover(self, catalog: Catalog, name: str, wait: Wait) -> Entry | None:
+        """Look among the tools whose name is known only once a caller's modifiers have run."""
+        for entry in sorted(catalog.unnamed, key=lambda e: e.pipeline.draft.schema.name != name):
+            await self._face(catalog, entry, wait)
+            if name in catalog.named:
+                return catalog.named[name]
+        return None
+
+    async def _face(self, catalog: Catalog, entry: Entry, wait: Wait) -> Face:
+        pipeline = entry.pipeline
+        face = self._faces.get(pipeline)
+        if face is None:
+            face = self._faces[pipeline] = await pipeline.face_for(self._extensions, wait)
+        if not face.shown.hidden:
+            catalog.claim(face.shown.name, entry)
+        return face
+
+    async def _visible(self, wait: Wait) -> list[Face]:
+        catalog = self._fresh_catalog() or await self._load(wait)
+        visible = []
+        for entry in catalog.entries:
+            face = entry.pipeline.face or await self._face(catalog, entry, wait)
+            if not face.shown.hidden and catalog.named.get(face.shown.name) is entry:
+                visible.append(face)
+        return visible
