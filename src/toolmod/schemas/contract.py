@@ -8,7 +8,7 @@ from toolmod.schemas.aliases import Aliases
 from toolmod.schemas.changes import Place
 from toolmod.schemas.errors import InvalidArguments, SchemaConflict
 from toolmod.schemas.facts import admits, is_optional
-from toolmod.schemas.faults import read_faults
+from toolmod.schemas.faults import find_faults
 from toolmod.schemas.hiding import hide
 from toolmod.schemas.messages import explain
 from toolmod.schemas.names import rename_keys
@@ -156,7 +156,7 @@ class Contract:
                 round_whole_floats(compiled.schema, copy, repairs)
             if compiled.validator.is_valid(copy):
                 return copy
-            faults = read_faults(compiled.validator.iter_errors(copy), copy)
+            faults = find_faults(compiled, copy)
             if not remaining or not repair(copy, faults, cache(self._may_drop_null), repairs):
                 break
         raise InvalidArguments(explain(compiled, copy, faults))

@@ -4,7 +4,7 @@ from typing import Any
 
 from toolmod.schemas.walk import ALWAYS, UNIONS, Path, Schema, members, schemas_at, sequence, types
 
-_PYTHON_TYPES = {"object": dict, "null": type(None)}
+_PYTHON_TYPES: dict[str, type] = {"object": dict, "null": type(None)}
 _JSON_TYPES = ("object", "null", "array", "string", "number", "integer", "boolean")
 
 

@@ -1,12 +1,18 @@
 """The validator's errors, as plain values that repairs and messages can both read."""
 
-from collections.abc import Iterable
+import re
+from collections.abc import Iterator
 from dataclasses import dataclass
 from typing import TYPE_CHECKING, Any
+
+from toolmod.schemas.validator import Compiled
+from toolmod.schemas.walk import IN_PLACE, Path, Schema, descendants, step, subschemas, target
 
 if TYPE_CHECKING:
     from jsonschema_rs import ValidationError
 
+_SPARE_VISITS = 5_000
+_NUMERAL = re.compile(r"\+?0*([0-9]{1,20})")
 _TYPE_NAMES = {
     type(None): "null",
     bool: "boolean",
@@ -28,6 +34,8 @@ class Fault:
     error: "ValidationError"
     branches: list[list["Fault"]]
     """For a union that no branch matched: the faults under each."""
+    certain: bool
+    """False if another path holds an equal value, and the validator may have meant that."""
 
     @property
     def detail(self) -> dict[str, Any]:
@@ -61,19 +69,80 @@ def type_name(value: Any) -> str:
     return _TYPE_NAMES.get(type(value), "number")
 
 
-def read_faults(errors: Iterable["ValidationError"], arguments: dict[str, Any]) -> list[Fault]:
-    """Return the faults that the validator found in `arguments`."""
-    faults = []
-    for error in errors:
-        path: list[str | int] = []
-        value: Any = arguments
-        for key in error.instance_path:
-            # The validator reports a key made of digits as a number.
-            path.append(int(key) if isinstance(value, list) else str(key))
-            value = value[path[-1]]
-        kind = error.kind
-        context = getattr(kind, "context", [])
-        # With an empty branch, the fault is that several branches of a `oneOf` matched.
-        branches = [read_faults(branch, arguments) for branch in context] if all(context) else []
-        faults.append(Fault(tuple(path), value, kind.name, error, branches))
-    return faults
+def find_faults(compiled: Compiled, arguments: dict[str, Any]) -> list[Fault]:
+    """Return what is wrong with invalid arguments, or nothing if that is too costly to find."""
+    try:
+        if _explodes(compiled.schema, arguments):
+            return []
+        errors = list(compiled.validator.iter_errors(arguments))
+    except (ValueError, RecursionError):  # The validator has a depth limit of its own.
+        return []
+    numerals: dict[int, dict[int, list[str]]] = {}
+    return [_read(error, arguments, numerals) for error in errors]
+
+
+def _explodes(root: Schema, arguments: dict[str, Any]) -> bool:
+    """Whether listing the errors would revisit the same values over and over.
+
+    The validator reports on every branch of a union, so under a recursive one its work multiplies
+    with each level of the arguments.
+    """
+    visits: dict[tuple[int, int], int] = {}
+
+    def count(node: Any, value: Any) -> int:
+        if not isinstance(node, dict) or not isinstance(value, dict | list):
+            return 0
+        if (key := (id(node), id(value))) not in visits:
+            visits[key] = total = 1
+            for part in (target(root, node), *subschemas(node, IN_PLACE)):
+                total += count(part, value)
+            for name, item in value.items() if isinstance(value, dict) else enumerate(value):
+                if isinstance(item, dict | list):
+                    total += sum(count(child, item) for child in step([node], name))
+            visits[key] = total
+        return visits[key]
+
+    if not any("$ref" in node or "$dynamicRef" in node for node in descendants(root)):
+        return False
+    return count(root, arguments) > _SPARE_VISITS + 4 * len(visits)
+
+
+def _read(
+    error: "ValidationError", arguments: dict[str, Any], numerals: dict[int, dict[int, list[str]]]
+) -> Fault:
+    found = list(_meanings(arguments, error.instance_path, numerals))
+    if len(found) > 1:
+        found = [meaning for meaning in found if meaning[1] == error.instance] or found
+    kind = error.kind
+    context = getattr(kind, "context", [])
+    # With an empty branch, the fault is that several branches of a `oneOf` matched.
+    branches = [[_read(e, arguments, numerals) for e in branch] for branch in context]
+    return Fault(*found[0], kind.name, error, branches if all(branches) else [], len(found) == 1)
+
+
+def _meanings(
+    value: Any, reported: Path, numerals: dict[int, dict[int, list[str]]]
+) -> Iterator[tuple[tuple[str | int, ...], Any]]:
+    """Yield each path, with its value, that the validator may mean by the one it reported.
+
+    It leaves empty keys out of a path, and turns a key such as "007" into a number.
+    """
+    steps: list[tuple[Any, Path]] = []
+    if not reported:
+        yield (), value
+    elif isinstance(key := reported[0], str):
+        steps = [(key, reported[1:])] if isinstance(value, dict) and key in value else []
+    elif isinstance(value, list):
+        steps = [(key, reported[1:])] if key < len(value) else []
+    elif isinstance(value, dict):
+        if id(value) not in numerals:
+            numerals[id(value)] = {}
+            for name in value:
+                if numeral := _NUMERAL.fullmatch(name):
+                    numerals[id(value)].setdefault(int(numeral[1]), []).append(name)
+        steps = [(name, reported[1:]) for name in numerals[id(value)].get(key, [])]
+    if isinstance(value, dict) and "" in value:
+        steps.append(("", reported))
+    for name, rest in steps:
+        for path, found in _meanings(value[name], rest, numerals):
+            yield (name, *path), found

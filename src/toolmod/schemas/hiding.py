@@ -33,7 +33,7 @@ def hide(own: Schema, modified: Schema) -> tuple[Schema, list[Place]]:
     shown: Schema = clone(modified)
     preserve_targets(own, shown, lambda ref: _pointed_into_removed(shown, ref))
     places = compare(own, shown)
-    editable = _standing_alone(shown)
+    editable = _closable(shown, places)
     if any(keyword in node for node in descendants(shown) for keyword in UNIONS):
         _hide_in_branches(own, shown, places)
     for place in places:
@@ -66,14 +66,16 @@ def _forget(root: Schema, nodes: list[Any], names: list[str]) -> None:
         rename(part, dict.fromkeys(names))
 
 
-def _standing_alone(root: Schema) -> set[int]:
-    """Return the `id` of each reference target that is never combined with another schema."""
-    targets, combined = set(), set()
+def _closable(root: Schema, places: list[Place]) -> set[int]:
+    """Return the `id` of each reference target that every one of its users wants closed."""
+    targets = {id(target(root, node)) for node in descendants(root)} - {id(None)}
+    if not targets:
+        return targets
+    open_ = {id(n) for place in places if not place.hidden for n in members(root, place.nodes)}
     for node in descendants(root):
-        targets.add(id(target(root, node)))
         if not node.keys().isdisjoint(("$ref", *IN_PLACE)) and wrapped(root, node) is None:
-            combined.update(map(id, members(root, [node], IN_PLACE)[1:]))
-    return targets - combined
+            open_.update(map(id, members(root, [node], IN_PLACE)[1:]))
+    return targets - open_
 
 
 def _hide_in_branches(own: Schema, shown: Schema, places: list[Place]) -> None:

@@ -20,8 +20,14 @@ _MAX_LISTED = 30
 def explain(compiled: Compiled, arguments: dict[str, Any], faults: list[Fault]) -> str:
     """Return one message for the faults, with a hint wherever there is a likely reading."""
     root = compiled.schema
+    # A missing key is often just the other side of a misspelt one, so those come last.
+    faults = sorted(faults, key=lambda fault: fault.keyword == "required")
     every = (line for fault in faults for line in _lines(root, fault))
     lines = list(dict.fromkeys(islice(every, 10 * _MAX_LINES)))
+    if not lines:
+        lines = [
+            "They break the schema, and are nested too deeply to say where. Send less at once."
+        ]
     if len(lines) > _MAX_LINES:
         lines[_MAX_LINES:] = ["There are more problems."]
     if len(arguments) == 1:

@@ -45,6 +45,8 @@ def repair(
 
 
 def _fixes(fault: Fault, may_drop: Callable[[Path], bool]) -> list[Fix]:
+    if not fault.certain:
+        return []
     if fault.value is None:
         # A null in an array or a free-form map is data, not a parameter left blank.
         named = ("properties", str(fault.path[-1])) in pairwise(

@@ -18,6 +18,8 @@ from toolmod.schemas.walk import (
 if TYPE_CHECKING:
     from jsonschema_rs import Validator
 
+# Stands for the offending value in the validator's messages, which would quote it whole.
+_MASK = "the value"
 _REFERENCES = ("$ref", "$dynamicRef")
 
 
@@ -59,16 +61,17 @@ def heed_siblings(schema: Schema) -> Schema:
     return copy
 
 
-def _build(schema: Schema, mask: str | None = "the value") -> "Validator":
+def _build(schema: Schema) -> "Validator":
     import jsonschema_rs
 
     # Whether `format` is checked by default depends on the draft; here it never is.
-    return jsonschema_rs.validator_for(schema, offline=True, validate_formats=False, mask=mask)
+    return jsonschema_rs.validator_for(schema, offline=True, validate_formats=False, mask=_MASK)
 
 
 def _describe(error: ValueError) -> str:
     location = "/".join(map(str, getattr(error, "instance_path", ())))
-    message = clip(getattr(error, "message", str(error)), 300)
+    value = clip(repr(getattr(error, "instance", None)), 80)
+    message = clip(getattr(error, "message", str(error)).replace(_MASK, value, 1), 300)
     return f"at {clip(location, 200)}: {message}" if location else message
 
 

@@ -10,6 +10,7 @@ from toolmod.schemas.walk import Path
 
 # Just under the 4,300 digits past which Python refuses to read or write an integer.
 _MAX_INTEGER_BITS = 14_280
+_CONTAINERS = (dict, list, tuple, Mapping)
 
 
 def dotted(path: Path) -> str:
@@ -99,7 +100,7 @@ class Copier:
             self.whole_floats |= value.is_integer()
             self._room -= len(repr(value))
             return float(value)
-        if not isinstance(value, dict | list | tuple | Mapping):
+        if not isinstance(value, _CONTAINERS):
             raise _NotJSON(f"is a {type(value).__name__}, which is not a JSON value")
         if levels <= 0:
             raise too_deep(self._max_depth)

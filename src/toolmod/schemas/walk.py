@@ -161,7 +161,7 @@ def matches(pattern: str, name: str) -> bool:
 
 def step(nodes: Iterable[Schema], key: str | int) -> list[Any]:
     """Return the subschemas that the nodes have for one property or one array index."""
-    found = []
+    found: list[Any] = []
     for node in nodes:
         if isinstance(key, int):
             rest = "additionalItems" if isinstance(node.get("items"), list) else "items"
