@@ -6,8 +6,9 @@ from toolmod.core.redaction.names import SUFFIXES, Judge, is_filled, is_opaque, 
 from toolmod.core.redaction.rules import Match, Rule, Span
 
 _NAME = (
-    r"[\w.-]*(?i:pass(?:word|wd|phrase|code)?|pwd?|secret|token|key|credentials?|auth|pat|jwt)"
-    rf"(?:[_.-]?(?:(?i:{'|'.join(sorted(SUFFIXES))})|\d+))*"
+    r"[\w.-]*(?i:(?:api|access|secret) )?"
+    r"(?i:pass(?:word|wd|phrase|code)?|pwd?|secret|token|key|credentials?|auth|pat|jwt)"
+    rf"(?:[_.-]?(?:(?i:{'|'.join(sorted(SUFFIXES))})|\d+)|_[A-Z]+)*"
 )
 _QUOTE = r"""(?:\\*["'`])?"""
 # A byte order mark, a diff's sign, a comment's, a list's dash, or the prefix of cat -n or grep.
@@ -22,7 +23,10 @@ _QUOTED = {
 }
 _OPENING = re.compile(rb"""[bru]?(\\*)("{3}|'{3}|["'`])""")
 _ESCAPED_QUOTED = re.compile(rb"""(?:[^\\\n]|\\++(?!["']))*+""")
-_REST_OF_LINE = re.compile(rb"(?:[^\s\\]|\\(?![nr])|[ \t]++(?![#\r\n]|\w+=|\Z))*+")
+# A line also ends at an escaped line break, if what follows could start the next one.
+_REST_OF_LINE = re.compile(
+    rb"""(?:[^\s\\]|\\(?![nr](?:\W|\Z|export|[\w.-]++ ?[=:]))|[ \t]++(?![#\r\n]|\w+=|\Z))*+"""
+)
 _WORD = re.compile(rb"""(?:\$?\{[^{}\n]*\}\}?|<\w+>|[^\s&;,"'`<>)}\\])*+""")
 _BLOCK = re.compile(rb"[|>][+-]?\r?\n([ \t+-]++)([^\r\n]*+(?:\r?\n\1[^\r\n]*+)*+)")
 # A value is judged by its start, so that text of many refused values is not read many times over.
@@ -30,17 +34,18 @@ _GLANCE = 200
 
 _EXPRESSION = re.compile(
     r"""(?x)
-      [(\[{=] | [!&*][A-Za-z_]*(?:[ .]|$) | (?:await|new|not|lambda|yield|typeof)\s
+      [(\[{=] | \$$ | [!&*][A-Za-z_]*(?:[ .]|$) | (?:await|new|not|lambda|yield|typeof)\s
     | [A-Za-z_][\w.:?]*+ (?: [(\[] (?:[A-Za-z_.*]*$|.*[ "'(),\]]) | <.*> )
     | (?:self|this|cls|os|process|config|settings|env|args|var|req|request)\.[A-Za-z_]
     """
 )
 _TYPE = re.compile(
     r"(?:str|string|bytes|int|bool|boolean|number|any|unknown|object|text|required|optional"
-    r"|(?:[A-Z]\w*)?(?:Str|String|Bytes|Token|Key|Types?|Any))[,;]?(?: .*)?"
+    r"|(?:[A-Z]\w*)?(?:Str|String|Bytes|PrivateKey|Types?|Any)|(?:Access)?Token)[,;]?(?: .*)?"
 )
 _IDENTIFIER = re.compile(r"[A-Za-z_$]+(?:\.[A-Za-z_]\w*)*")
-_BETWEEN_LITERALS = re.compile(r"[\s),;]|\+\w+\+$|.*\$\{")
+_BETWEEN_LITERALS = re.compile(r"[\s),;]|\+\w+\+$")
+_CALL = re.compile(r"[A-Za-z_][\w.]*+(?:\(.*\)|\[.*\]|\(),?")
 
 
 def _locate(match: Match) -> Span | None:
@@ -52,46 +57,56 @@ def _locate(match: Match) -> Span | None:
     if judge is None or is_verb or (name == "PASS" and b":" in match[3]):
         return None
     text, start = match.string, match.end()
+    owns_line = match[1] is not None
     if opening := _OPENING.match(text, start):
         reader = _ESCAPED_QUOTED if opening[1] else _QUOTED[opening[2][:1]]
         value = _glance(reader, text, opening.end())
         # In `print("password: " + x + "!")` the quote closes a literal.
-        is_secret = judge(value) and not _BETWEEN_LITERALS.match(value)
+        may_close = not owns_line and match[3][:1] in b"=:"
+        is_secret = judge(value) and not (may_close and _BETWEEN_LITERALS.match(value))
         return _read(reader, text, opening.end()) if is_secret else None
     if block := _BLOCK.match(text, start):
         return block.span(2)
-    owns_line = match[1] is not None
     reader = _REST_OF_LINE if owns_line else _WORD
     value = _glance(reader, text, start)
-    if not judge(value) or _EXPRESSION.match(value):
+    if not judge(value):
         return None
-    is_secret = _is_setting(match, name, value) if owns_line else _is_inline(match, name, value)
+    if owns_line and match[3] == b"=" and name.isupper() and not _is_indented(match):
+        is_secret = not _CALL.fullmatch(value)  # A line of a .env file may hold anything else.
+    elif _EXPRESSION.match(value):
+        is_secret = False
+    else:
+        is_secret = (_is_setting if owns_line else _is_inline)(match, name, value)
     return _read(reader, text, start) if is_secret else None
 
 
 def _is_setting(match: Match, name: str, value: str) -> bool:
     """Whether a line that assigns the unquoted `value` is configuration, and not code or prose."""
     sign = match[3]
-    if _is_variable(value.rstrip(",;")) and value.endswith((",", ";")):
+    if _IDENTIFIER.fullmatch(value.rstrip(",;")) and value.endswith((",", ";")):
         return False
     if _is_variable(value) and _is_passed_on(name, value):
         return False
     if sign == b"=":
-        return not (match[1].endswith((b"  ", b"\t")) and name.islower() and _is_variable(value))
-    if _TYPE.fullmatch(value) or (" " in value and not is_opaque(value.split(" ")[0])):
+        return not (_is_indented(match) and name.islower() and _is_variable(value))
+    if _TYPE.fullmatch(value):
+        return False
+    if name.isupper() and b"=" not in sign:
+        return True
+    if " " in value and not is_opaque(value.split(" ")[0]):
         return False
     if b"=" not in sign:
         return " " not in value or not _is_variable(value.split(" ")[0].rstrip(",.:;"))
-    indented = match[1].endswith((b"  ", b"\t"))
     plain_word = value.isalpha() and value.islower() and not judge_for(value)
-    return not _is_variable(value) or (plain_word and not indented)
+    return not _is_variable(value) or (plain_word and not _is_indented(match))
 
 
 def _is_inline(match: Match, name: str, value: str) -> bool:
     """Whether the unquoted `value` in the middle of a line is a credential."""
     if match[3] != b"=":
         is_code = _is_variable(value.rstrip(".:")) or _TYPE.fullmatch(value)
-        return is_opaque(value) and not is_code and b":=" not in match[3]
+        is_pin = value.isdigit() and len(value) >= 4 and match[3][:1] in b"'\""
+        return (is_pin or is_opaque(value)) and not is_code and b":=" not in match[3]
     text, start, end = match.string, match.start(), match.end() + len(value)
     is_argument = text.endswith((b"(", b", "), 0, start) or text.startswith((b",", b")"), end)
     return not (is_argument and _is_variable(value))
@@ -103,6 +118,10 @@ def _is_passed_on(name: str, variable: str) -> bool:
         return judge_for(variable) is not None
     is_compound = not (variable.isalpha() and variable.islower())
     return is_compound and variable.replace("_", "").lower() == name.replace("_", "").lower()
+
+
+def _is_indented(match: Match) -> bool:
+    return bool(match[1].endswith((b"  ", b"\t")))
 
 
 def _is_variable(value: str) -> bool:

@@ -10,9 +10,10 @@ from toolmod.core.redaction.json_text import find_json
 from toolmod.core.redaction.rules import Rule
 
 # RE2 limits a pattern's size.
-_SPELLINGS_PER_RULE = 2000
+_SPELLINGS_PER_RULE = 50_000
 # Shorter values, such as "eu" or 7, are masked only where they stand alone.
 _SHORTEST_INSIDE_A_WORD = 4
+_SAME_EVERYWHERE = re.compile(r"[A-Za-z0-9_.-]+")
 
 
 def leaves(value: object) -> Iterator[str]:
@@ -38,7 +39,8 @@ def leaves(value: object) -> Iterator[str]:
 def literal_rules(values: Iterable[str]) -> list[Rule]:
     """Rules that find each value as it is, JSON-escaped, repr-escaped or URL-encoded."""
     spellings = {spelling for value in values for spelling in _spellings(value)}
-    patterns = [_pattern(text) for text in sorted(spellings, key=len, reverse=True)]
+    # In this order RE2 merges common prefixes, and tries a value before any that it starts with.
+    patterns = [_pattern(text) for text in sorted(spellings, reverse=True)]
     return [
         Rule("|".join(patterns[start : start + _SPELLINGS_PER_RULE]))
         for start in range(0, len(patterns), _SPELLINGS_PER_RULE)
@@ -46,6 +48,8 @@ def literal_rules(values: Iterable[str]) -> list[Rule]:
 
 
 def _spellings(value: str) -> set[str]:
+    if _SAME_EVERYWHERE.fullmatch(value):
+        return {value}
     escaped = json.dumps(value)[1:-1]
     spellings = {
         value,

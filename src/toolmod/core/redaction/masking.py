@@ -87,7 +87,7 @@ class Masking:
             self._spans |= scan(self._rules, texts)
 
     def _object(self, members: dict[Any, Any], path: Path, inherited: Judge | None) -> Any:
-        masked = {}
+        masked: dict[Any, Any] = {}
         fields = self._fields or None
         renamed = 0
         for key, value in members.items():

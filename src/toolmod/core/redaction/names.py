@@ -18,7 +18,7 @@ _LONGEST_NAME = 200
 # What may follow the word that makes a name secret, as in SECRET_KEY_BASE or passwordHash.
 SUFFIXES = _words(
     "value string text plaintext raw data hash hex base b encoded confirm confirmation pem json "
-    "prod production staging dev test live local old new v"
+    "prod production staging dev test live local old new v readonly primary secondary"
 )
 _PASSWORD = re.compile(
     r"(?:password|passwd|passphrase|passcode|secret|(?:api|access|secret|private|master)key"
@@ -39,6 +39,7 @@ _OPEN_TOKENS = _words(
     "cancel cancellation progress max min num per first last stop input output eos bos pad unk "
     "sep cls mask design base quote"
 )
+_DESCRIPTIONS = _words("id ids name url uri file path dir arn ref type version prefix at sha")
 _LOGINS = _words(
     "db database mysql pg postgres redis mongo smtp mail email ftp ssh admin root user proxy "
     "ldap auth key store keystore"
@@ -48,15 +49,18 @@ _PLACEHOLDER = re.compile(
     r"""(?x)
       \s* | (?i:true|false|null|none|nil|undefined|yes|no|on|off) | [*•.…~-]+ | (?i:x{3,})
     | \[REDACTED\] | <[\w .-]*> | \$\{\w+(?::?[?-])?\} | \$?\{\{.*\}\} | \$\(.*\) | [\#$]?\{[\w.]*\}
-    | \$[A-Z_][A-Z_0-9]*+(?<![A-Z]\d)(?<!\d\d) | \$[a-z_]+ | %\w+% | %(?:\(\w+\))?s
+    | \$[A-Z_][A-Z_0-9]*+(?<![A-Z]\d)(?<!\d\d) | %\w+% | %(?:\(\w+\))?s
+    | \$\w*(?i:pass|password|pwd?|secret|token|key)
     | \$\{(?:env|input|var|secrets)[:.][\w.-]+\}
     """
 )
-_LOCATION = re.compile(r"(?:~|\.{0,2})/[a-z._-]+/[\w./-]*|(?:https?://|arn:)\S+")
+_LOCATION = re.compile(
+    r"(?:~|\.{0,2})/[a-z._-]+/(?:[a-z0-9_./-]*|[\w./-]*\.\w+)|(?:https?://|arn:)\S+"
+)
 _SCHEME = re.compile(r"(?i)(?:bearer|basic|token|digest|negotiate|ntlm|oauth|api-?key|key|bot) +")
 _PROSE = re.compile(r"(?i)(?:tokens?|auth\w*|header|scheme|credentials?|or|and|is)\b(?![-.]\w)")
 _RANDOM = re.compile(r"(?=.*\d)(?=.*[A-Za-z])[\w+/=.~:|%!@#$&*-]{16,}")
-_CODE = re.compile(r"[a-z_.-]+")
+_CODE = re.compile(r"[a-z_.]+|[a-z-]*authorization")
 _OBJECT_ID = re.compile(r"[a-z]{2,8}_[A-Za-z0-9]+")
 
 
@@ -93,7 +97,17 @@ def _is_key_material(value: str) -> bool:
 
 
 def _is_token(value: str) -> bool:
-    return is_opaque(value) or (bool(_SCHEME.match(value)) and is_authorization(value))
+    if " " in value:
+        return is_authorization(value)
+    return len(value) >= 6 and _is_key_material(value)
+
+
+def _is_header(value: str) -> bool:
+    return is_authorization(value) if " " in value else is_filled(value)
+
+
+def _is_login(value: str) -> bool:
+    return is_random(value) or bool(re.fullmatch(r"[\w.@-]+:[^\s/:]+", value))
 
 
 def _is_cookie(value: str) -> bool:
@@ -133,10 +147,15 @@ def _judge_for(name: str) -> Judge | None:
             return _is_key_material
         case "pass" | "pwd" if not before:
             return is_opaque
+        case "authorization" if before in ("proxy", "http", "x") or name == "Authorization":
+            return _is_header
         case "authorization":
             return is_authorization
         case "cookie":
             return _is_cookie
         case "auth" | "credential" | "credentials" | "pat" | "jwt" | "bearer":
-            return is_random
+            return _is_login
+    # As in API_KEY_OPENAI.
+    if name.isupper() and last not in _DESCRIPTIONS and _judge_for(name.rpartition("_")[0]):
+        return is_random
     return None

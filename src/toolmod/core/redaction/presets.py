@@ -71,7 +71,8 @@ _SECRETS = (
         first_group(is_filled),
     ),
     Rule(
-        rf"(?i)authorization{_HEADER_VALUE}((?:digest|oauth|aws4-hmac-sha256) \w+=[^\r\n'\\]+"
+        rf"(?i)(?:\b|_|\\[nrt])authorization{_HEADER_VALUE}"
+        r"((?:digest|oauth|aws4-hmac-sha256) \w+=[^\r\n'\\]+"
         r"|(?:[a-z][\w-]{1,20} +)?(?:token=)?[\w.~+/:|-]+=*)",
         first_group(is_authorization),
     ),
