@@ -17,7 +17,8 @@ from toolmod.core.redaction import Redactor
 MASK = "[REDACTED]"
 TOKEN = "gh" + "p_" + "a1B2c3" * 6
 
-texts = st.text(st.characters() | st.sampled_from('{}[]":\\\n\ud800'), max_size=20)
+# Awkward characters, but too few letters to spell a secret or its name by chance.
+texts = st.text('an1 é😀{}[]":,\\\n\x00\ud800', max_size=20)
 json_values = st.recursive(
     st.none() | st.booleans() | st.integers() | st.floats(allow_nan=False) | texts,
     lambda inner: st.lists(inner, max_size=3) | st.dictionaries(texts, inner, max_size=3),

@@ -135,7 +135,7 @@ class Masking:
         if isinstance(value, bool) or not isinstance(value, int | float):
             return False
         # A small number under a secret's name is a count or a switch; a longer one may be a PIN.
-        is_pin = judge is not None and abs(value) >= 1000 and judge(str(value))
+        is_pin = judge and isinstance(value, int) and abs(value) >= 1000 and judge(str(value))
         return is_pin or str(value).removesuffix(".0") in self._literals
 
     def _text(self, text: str, path: Path) -> str:
