@@ -79,7 +79,7 @@ class RemoteTools:
         for definition in definitions:
             try:
                 tools.append(self._tool(definition, mirrors))
-            except (ValueError, RecursionError) as error:
+            except ValueError as error:
                 name, why = definition["name"], supervisor.endpoint.mask(str(error))
                 logger.warning(
                     "MCP server %r: skipped the tool %.130r: %s", self._toolkit, name, why
@@ -145,8 +145,6 @@ def _response(result: Json) -> ToolExecutionResponse:
         return ToolExecutionResponse.from_mcp(result)
     except ValueError as error:
         raise BadReply(f"its result is malformed ({error})") from None
-    except RecursionError:
-        raise BadReply("its reply is nested too deeply") from None
 
 
 def _error_fields(error: MCPError) -> Json:

@@ -1,7 +1,6 @@
 """Streamable HTTP: a POST for each message, answered with JSON or a stream of events."""
 
 import asyncio
-import json
 from collections.abc import Mapping
 from contextlib import suppress
 from dataclasses import dataclass
@@ -14,7 +13,7 @@ from mcp_types import JSONRPCError, JSONRPCNotification, JSONRPCRequest, Request
 from toolmod.mcp.failures import BadReply, Failure, Lost, Refused, Undelivered
 from toolmod.mcp.http import HTTPTransport, headers_of, is_event_stream, refusal
 from toolmod.mcp.transport import logger
-from toolmod.mcp.wire import as_message, encode
+from toolmod.mcp.wire import as_message, decode, encode
 
 _SESSION_HEADER = "mcp-session-id"
 _COURTESY_SECONDS = 1.0  # For what is good to wait for, but that some servers never do.
@@ -128,7 +127,7 @@ class StreamableHTTPTransport(HTTPTransport):
         if in_session and (status == 404 or (status == 400 and "session" in text.lower())):
             raise self.expire()
         try:
-            reply = {**json.loads(text), "jsonrpc": "2.0", "id": request}
+            reply = {**decode(text), "jsonrpc": "2.0", "id": request}
             is_error = isinstance(as_message(reply), JSONRPCError)
         except (ValueError, TypeError, RecursionError):
             is_error = False

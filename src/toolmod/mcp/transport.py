@@ -1,7 +1,6 @@
 """What the three transports share: reading a server's messages, whatever state they are in."""
 
 import asyncio
-import json
 import logging
 from abc import ABC, abstractmethod
 from collections.abc import Callable
@@ -19,7 +18,7 @@ from mcp_types import (
 )
 
 from toolmod.mcp.failures import BadReply, Failure
-from toolmod.mcp.wire import Json, as_message, reply_id
+from toolmod.mcp.wire import MAX_DEPTH, Json, as_message, decode, reply_id
 
 logger = logging.getLogger("toolmod.mcp")
 
@@ -71,13 +70,14 @@ class Transport(ABC):
     def deliver(self, text: str, related: RequestId | None = None) -> bool:
         """Take in what the server sent, and return whether it settled the `related` request."""
         try:
-            value = json.loads(text)
+            value = decode(text)
         except (ValueError, RecursionError) as error:
             request_id = related if related is not None else reply_id(text, text)
             if request_id is None:
                 self._deliver_after_noise(text)
                 return False
-            fault = "nested too deeply" if isinstance(error, RecursionError) else "not valid JSON"
+            too_deep = f"nested too deeply, past {MAX_DEPTH} levels"
+            fault = too_deep if isinstance(error, RecursionError) else "not valid JSON"
             self.fail(request_id, BadReply(f"its reply is {fault}"))
             return True
         if not isinstance(value, list):
@@ -88,7 +88,7 @@ class Transport(ABC):
         """Save a reply that follows a byte order mark, or a print without a line break."""
         logger.debug("MCP server %r sent something that is not JSON-RPC", self.name)
         try:
-            value = json.loads(text[text.index("{") :])
+            value = decode(text[text.index("{") :])
         except (ValueError, RecursionError):
             return
         if "method" not in value:

@@ -4,6 +4,7 @@ The standard library's JSON is used because it alone keeps all that real servers
 surrogates, NaN and integers of any width.
 """
 
+import gc
 import json
 import re
 from typing import Any
@@ -24,6 +25,9 @@ Json = dict[str, Any]
 EDGE = 200
 """How much of each end of a message `reply_id` needs."""
 
+MAX_DEPTH = 200
+"""How deeply a message may nest: what gets through must not exhaust a modifier's stack."""
+
 _encode = json.JSONEncoder(separators=(",", ":"), allow_nan=False).encode
 _VERSION = r'(?:\s*,?\s*"jsonrpc"\s*:\s*"2\.0")?\s*,?\s*'
 _ID = r'"id"\s*:\s*"?(\d+)"?'
@@ -40,6 +44,17 @@ def encode(message: JSONRPCMessage) -> bytes:
         return _encode(fields).encode()
     except (TypeError, ValueError, RecursionError) as error:
         raise Unsendable(f"the request is not JSON ({error})") from None
+
+
+def decode(text: str) -> Any:
+    """Return the JSON value. Raises `ValueError`, or `RecursionError` past `MAX_DEPTH`."""
+    value = json.loads(text)
+    level = [value]
+    for _ in range(MAX_DEPTH + 1):
+        # The members of each dict and list, in a fraction of the time that a comprehension takes.
+        if not (level := gc.get_referents(*level)):
+            return value
+    raise RecursionError
 
 
 def as_message(value: Json) -> JSONRPCMessage:
