@@ -48,7 +48,7 @@ from toolmod.core.protocols import (
     SchemaModifier,
 )
 from toolmod.core.redaction import Redactor, Secrets
-from toolmod.core.references import FromExtension, from_extension, resolve
+from toolmod.core.references import FromExtension, from_extension, resolve_setting
 from toolmod.core.response import ToolExecutionResponse
 from toolmod.core.scope import Scope
 from toolmod.core.sources import SourceContext, Tool, ToolSource
@@ -110,7 +110,7 @@ __all__ = [
     "before_execute",
     "before_execute_meta",
     "from_extension",
-    "resolve",
+    "resolve_setting",
     "schema_modifier",
     "tool",
 ]

@@ -16,21 +16,22 @@ _UNSHARED = 2
 
 def copy_json(value: T) -> T:
     """Copy every dict and list in `value`. Other objects are shared with the original."""
-    if type(value) in SCALARS:
-        return value
+    copied: T = value if type(value) in SCALARS else _copy(value)
+    return copied
+
+
+def _copy(value: Any) -> Any:
     if type(value) is dict and SCALARS.issuperset(map(type, value.values())):
-        return cast(T, value.copy())
+        return value.copy()
     try:
-        return cast(T, marshal.loads(marshal.dumps(value, _UNSHARED)))
+        return marshal.loads(marshal.dumps(value, _UNSHARED))
     except ValueError:
         if isinstance(value, dict):
-            return cast(T, {key: copy_json(item) for key, item in value.items()})
-        if isinstance(value, list):
-            return cast(T, [copy_json(item) for item in value])
-        return value
+            return {key: copy_json(item) for key, item in value.items()}
+        return [copy_json(item) for item in value] if isinstance(value, list) else value
 
 
-def fingerprint(value: object) -> bytes:
+def fingerprint(value: Any) -> bytes:
     """Bytes that change whenever `value` does. Unlike `==`, they tell `1` from `True`."""
     try:
         return marshal.dumps(value, _UNSHARED)

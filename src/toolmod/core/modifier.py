@@ -165,7 +165,12 @@ class _Decorator(Generic[Implementation]):
 
     @overload
     def __call__(
-        self, *, tools: Names | None = (), toolkits: Names | None = (), **options: Unpack[Options]
+        self,
+        /,
+        *,
+        tools: Names | None = (),
+        toolkits: Names | None = (),
+        **options: Unpack[Options],
     ) -> Callable[[Implementation], Modifier]: ...
 
     def __call__(

@@ -95,7 +95,7 @@ def annotations_of(function: Callable[..., Any], names: Iterable[str]) -> dict[s
     written = {name: parameter.annotation for name, parameter in signature.parameters.items()}
     written["return"] = signature.return_annotation
     module, enclosing = _namespaces(function)
-    evaluated = {}
+    evaluated: dict[str, Any] = {}
     for name in names:
         if written[name] is inspect.Parameter.empty:
             continue

@@ -57,16 +57,16 @@ def from_extension(
     return FromExtension(key, attribute, format)
 
 
-def resolve(value: Any, extensions: ToolCallExtensions) -> Any:
+def resolve_setting(value: Any, extensions: ToolCallExtensions) -> Any:
     """A setting as a fresh JSON value, with each `from_extension` in it read for this caller."""
     if isinstance(value, FromExtension):
         value = value.resolve(extensions)
     if type(value) in SCALARS:
         return value
     if isinstance(value, Mapping):
-        return {key: resolve(item, extensions) for key, item in value.items()}
+        return {key: resolve_setting(item, extensions) for key, item in value.items()}
     if isinstance(value, (list, tuple)):
-        return [resolve(item, extensions) for item in value]
+        return [resolve_setting(item, extensions) for item in value]
     try:
         return to_json(_revealed(value))
     except ValueError:
@@ -111,14 +111,14 @@ def _revealed(value: Any) -> Any:
     return value.get_secret_value() if hasattr(value, "get_secret_value") else value
 
 
-def _identity(value: object) -> object:
+def _identity(value: Any) -> object:
     # Field by field: pydantic's own JSON, with its stars and exclusions, can make callers equal.
     if (inner := _revealed(value)) is not value:
         return inner
     if dataclasses.is_dataclass(value):
         return {field.name: getattr(value, field.name) for field in dataclasses.fields(value)}
     if isinstance(value, Mapping) or hasattr(value, "model_dump"):
-        return dict(value)  # type: ignore[call-overload]
+        return dict(value)
     if isinstance(value, (set, frozenset)):
         return sorted(map(digest, value))
     return to_json(value)

@@ -24,8 +24,12 @@ class _Wire(NamedTuple):
     """How an MCP server sent a result."""
 
     structured: bool
-    failed: bool
+    error: str | None
     blank: Mapping[str, Any]  # optional keys that it sent empty, false or null
+
+    @property
+    def failed(self) -> bool:
+        return self.error is not None
 
 
 class _Agreed(NamedTuple):
@@ -119,7 +123,6 @@ class ToolExecutionResponse:
         data, failed = known.get("structuredContent"), bool(known.get("isError"))
         blank = {key: copy_json(value) for key, value in known.items() if not value}
         response = cls(content=content, metadata=metadata, extra=extra)
-        response._wire = _Wire(data is not None, failed, blank)
         response.data = data
         if failed:
             described = _NO_MESSAGE if data is None else dump_json(data)
@@ -127,23 +130,22 @@ class ToolExecutionResponse:
             response.error_kind = "tool"
         elif data is None:
             response.data = read_data(texts_of(content))
+        response._wire = _Wire(data is not None, response.error, blank)
         response._agree()
         return response
 
     def to_mcp(self) -> dict[str, Any]:
         """This response as the result of an MCP `tools/call`."""
-        blocks, wire = self._blocks(), self._wire
-        result: dict[str, Any] = {"content": blocks}
-        if wire is None:
-            structured = self.successful and isinstance(self.data, dict)
-        else:
+        result: dict[str, Any] = {"content": self._blocks()}
+        structured = self.successful and isinstance(self.data, dict)
+        if wire := self._wire:
             # A modifier that fails a call doesn't mean the data to go out beside its message.
             structured = wire.structured and (self.successful or wire.failed)
-            if structured and self.successful != wire.failed:
-                result["content"] = self.content
             result |= wire.blank
-            if not structured and wire.structured:
+            if wire.structured:
                 result.pop("structuredContent", None)
+            if self.error == wire.error and (wire.structured or wire.failed):
+                result["content"] = self.content  # with no text block added, if it had none
         if structured and self.data is not None:
             result["structuredContent"] = self.data
         if self.error is not None:
@@ -186,7 +188,7 @@ class ToolExecutionResponse:
                 self._rewrite_text(agreed)
             elif texts == agreed.texts:
                 return
-            elif not set(agreed.texts) <= set(texts):
+            elif texts and not set(agreed.texts) <= set(texts):
                 self._reread_text(agreed, texts)
         self._agree()
 
@@ -204,7 +206,7 @@ class ToolExecutionResponse:
 
     def _reread_text(self, agreed: _Agreed, texts: tuple[str, ...]) -> None:
         if self.error is not None:
-            self.error = "\n".join(texts) or _NO_MESSAGE
+            self.error = "\n".join(texts)
         elif agreed.unwrapped:
             self.data = dict.fromkeys(self.data, "\n".join(texts))
         elif read_data(agreed.texts) == self.data:
@@ -212,8 +214,9 @@ class ToolExecutionResponse:
 
     def _follow(self, earlier: "ToolExecutionResponse") -> None:
         """Take over what a modifier left out when it built this response in place of `earlier`."""
-        if self._agreed is None:
-            self._agreed = earlier._agreed
+        if agreed := self._agreed or earlier._agreed:
+            kept_text = not set(agreed.texts).isdisjoint(texts_of(self.content))
+            self._agreed = agreed if kept_text else None
         if self.extensions.is_empty():
             self.extensions = earlier.extensions
         self.log_id = self.log_id or earlier.log_id

@@ -5,7 +5,7 @@ from collections.abc import Awaitable, Callable, Hashable, Sequence
 from dataclasses import dataclass
 from typing import Any, Protocol, Self, TypeAlias, runtime_checkable
 
-from toolmod.core.errors import ConfigurationError, ToolError
+from toolmod.core.errors import ConfigurationError
 from toolmod.core.extensions import ToolCallExtensions, read_only
 from toolmod.core.json_values import to_json
 from toolmod.core.limits import Limits
@@ -87,25 +87,34 @@ class Runnable:
     @classmethod
     def of(cls, tool: Tool) -> Self:
         def run(params: ToolExecuteParams, context: dict[str, Any]) -> Outcome:
-            result = tool.handler(params._copy(read_only(params.extensions)))
-            return _later(result) if inspect.isawaitable(result) else _respond(result)
+            return respond(tool.handler(params._copy(read_only(params.extensions))))
 
         return cls(tool.schema.copy(), run, is_async(tool.handler))
 
 
-async def _later(result: Awaitable[object]) -> ToolExecutionResponse:
-    return _respond(await result)
+Write: TypeAlias = Callable[[Any], Any]
 
 
-def _respond(result: object) -> ToolExecutionResponse:
+def respond(result: object, write: Write = to_json) -> Outcome:
+    """The response for what a tool returned, which `write` turns into JSON."""
+    if inspect.isawaitable(result):
+        return _respond_later(result, write)
+    return _respond_now(result, write)
+
+
+async def _respond_later(pending: Awaitable[object], write: Write) -> ToolExecutionResponse:
+    return _respond_now(await pending, write)
+
+
+def _respond_now(result: object, write: Write) -> ToolExecutionResponse:
     try:
         if not isinstance(result, ToolExecutionResponse):
-            return ToolExecutionResponse(data=to_json(result))
+            return ToolExecutionResponse(data=write(result))
         response = result.copy()
         if response._wire is None:
             response.data = to_json(response.data)
         return response
     except ValueError as error:
-        raise ToolError(
-            f"The tool ran, but its result (a {type(result).__name__}) can't be written as JSON."
-        ) from error
+        kind = type(result).__name__
+        message = f"The tool ran, but its result, a {kind}, can't be written as JSON."
+        return ToolExecutionResponse(error=message, exception=error)

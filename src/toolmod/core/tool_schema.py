@@ -66,7 +66,8 @@ class ToolSchema:
             raise ValueError("it has no name")
         if not isinstance(parameters, dict):
             raise ValueError("its inputSchema is missing or not an object")
-        known, blank = {}, {}
+        known: dict[str, Any] = {}
+        blank = {}
         for key, (name, kind) in _MCP_KEYS.items():
             if key in extra:
                 value = extra.pop(key)

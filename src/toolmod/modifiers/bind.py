@@ -8,7 +8,7 @@ from toolmod import (
     ToolExecuteParams,
     ToolSchema,
     before_execute,
-    resolve,
+    resolve_setting,
     schema_modifier,
 )
 from toolmod.modifiers._settings import Names, mapping_of
@@ -40,7 +40,7 @@ def _bind_one(name: str, value: Any) -> Modifier:
         tool: str, toolkit: str, params: ToolExecuteParams, schema: ToolSchema | None
     ) -> ToolExecuteParams:
         own = schema.input_parameters if schema else None
-        set_argument(params.arguments, name, resolve(value, params.extensions), own)
+        set_argument(params.arguments, name, resolve_setting(value, params.extensions), own)
         return params
 
     return hide.and_then(fill)

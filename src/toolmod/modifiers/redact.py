@@ -3,10 +3,14 @@
 import re
 from collections.abc import Iterable
 
-from toolmod.core.extensions import ToolCallExtensions
-from toolmod.core.modifier import Modifier, after_execute
-from toolmod.core.redaction import Redactor, Secrets
-from toolmod.core.response import ToolExecutionResponse
+from toolmod import (
+    Modifier,
+    Redactor,
+    Secrets,
+    ToolCallExtensions,
+    ToolExecutionResponse,
+    after_execute,
+)
 
 
 def redact(

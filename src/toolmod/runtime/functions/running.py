@@ -1,13 +1,12 @@
 """One call of a function tool: convert the arguments, call, write the result."""
 
-import inspect
-from collections.abc import Awaitable, Callable, Mapping
+from collections.abc import Callable, Mapping
 from inspect import Parameter
 from typing import Any
 
-from toolmod.core.json_values import to_json
 from toolmod.core.params import ToolExecuteParams
 from toolmod.core.response import ToolExecutionResponse
+from toolmod.core.sources import respond
 from toolmod.runtime.functions.arguments import Arguments
 
 _ALWAYS_JSON = frozenset({str, int, bool, type(None)})
@@ -38,9 +37,7 @@ def runner(
         value = call(**keywords, **context) if context else call(**keywords)
         if type(value) in _ALWAYS_JSON:
             return ToolExecutionResponse(data=value)
-        if inspect.isawaitable(value):
-            return _respond_later(value, write)
-        return _respond(value, write)
+        return respond(value, write)
 
     return run
 
@@ -51,25 +48,3 @@ def _by_keyword(function: Callable[..., Any], positional: list[Parameter]) -> Ca
         return function(*args, **keywords)
 
     return call
-
-
-async def _respond_later(
-    pending: Awaitable[Any], write: Callable[[Any], Any]
-) -> ToolExecutionResponse:
-    return _respond(await pending, write)
-
-
-def _respond(value: Any, write: Callable[[Any], Any]) -> ToolExecutionResponse:
-    try:
-        if not isinstance(value, ToolExecutionResponse):
-            return ToolExecutionResponse(data=write(value))
-        response = value.copy()
-        response.data = to_json(response.data)
-        return response
-    except ValueError as error:
-        return ToolExecutionResponse(
-            error=f"The tool ran, but its result, a {type(value).__name__}, "
-            "can't be written as JSON.",
-            error_kind="tool",
-            exception=error,
-        )

@@ -1,0 +1,1 @@
+"""Each module here with a `run()` is one benchmark of `scripts/bench`."""

@@ -1,0 +1,48 @@
+"""Every name here is kept for good, so adding one is a decision."""
+
+import importlib
+import subprocess
+import sys
+
+import pytest
+
+PUBLIC = {
+    "toolmod": """
+        ToolSchema ToolExecuteParams ToolExecutionResponse
+        Extension ToolCallExtensions ToolResultExtensions FromExtension from_extension resolve_setting
+        Modifier ModifierMiddleware Scope CallNext
+        SchemaModifier BeforeExecute AroundExecute AfterExecute BeforeExecuteMeta AfterExecuteMeta
+        schema_modifier before_execute around_execute after_execute
+        before_execute_meta after_execute_meta
+        apply_schema_modifiers aapply_schema_modifiers
+        apply_before_execute_modifiers aapply_before_execute_modifiers
+        apply_after_execute_modifiers aapply_after_execute_modifiers
+        apply_before_execute_meta_modifiers aapply_before_execute_meta_modifiers
+        apply_after_execute_meta_modifiers aapply_after_execute_meta_modifiers
+        Toolbox Session Limits Tool tool ToolSource SourceContext
+        Redactor Secrets
+        ToolmodError ConfigurationError SourceError MissingExtension ModifierError
+        ToolError ToolDenied CallPaused
+        ToolmodWarning UnmatchedScopeWarning InvalidSchemaWarning
+    """,
+    "toolmod.mcp": "MCPSource",
+    "toolmod.modifiers": "bind deny redact",
+    "toolmod.schemas": """
+        has_parameter get_parameter parameter_names
+        edit_parameter remove_parameter set_required set_argument
+    """,
+}
+
+
+@pytest.mark.parametrize("name", PUBLIC)
+def test_the_public_names_are_these(name):
+    module = importlib.import_module(name)
+    assert sorted(module.__all__) == sorted(PUBLIC[name].split())
+    assert all(hasattr(module, public) for public in module.__all__)
+
+
+def test_importing_toolmod_loads_nothing_heavy():
+    program = "import sys, toolmod, toolmod.modifiers; print(*sys.modules)"
+    loaded = subprocess.check_output([sys.executable, "-c", program], text=True).split()
+    heavy = {"asyncio", "jsonschema_rs", "mcp", "pydantic", "pydantic_core", "re2", "rich", "typer"}
+    assert "toolmod" in loaded and not heavy.intersection(loaded)
