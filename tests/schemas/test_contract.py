@@ -188,6 +188,7 @@ def test_added_parameters_are_stripped_only_where_the_tool_would_refuse_them():
         {"properties": {"x": "string"}},
         {"minimum": 0, "exclusiveMinimum": True},
         ref("Gone"),
+        {"$id": "n", "items": {"$ref": "#/properties/n"}},
     ],
 )
 def test_an_invalid_schema_says_why_and_enforces_the_rest(flaw):
@@ -196,3 +197,15 @@ def test_an_invalid_schema_says_why_and_enforces_the_rest(flaw):
     assert terms.accept({"n": 5}) == {"n": 5}
     assert "maximum" in refusal(terms, {"n": 6})
     assert "required" in refusal(terms, {})
+
+
+@pytest.mark.parametrize("other", [obj(n=INTEGER), obj(auth={}), {}])
+def test_a_nested_key_stays_hidden_whichever_alternative_matches(other):
+    own = {"anyOf": [obj(auth=BASE), other]}
+    for terms in (
+        contract(own, remove_parameter(own, "auth.key")),
+        contract(own, aliases={"auth.key": "token"}),
+    ):
+        assert terms.accept({"auth": {"q": "x"}}) == {"auth": {"q": "x"}}
+        unknown = refusal(terms, {"auth": {"kez": "x"}})
+        assert refusal(terms, {"auth": {"key": "x"}}) == unknown.replace("kez", "key")

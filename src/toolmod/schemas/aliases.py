@@ -55,6 +55,11 @@ class Aliases:
             rename_keys(follow(arguments, parent), names)
         return arguments
 
+    @property
+    def parents(self) -> list[Path]:
+        """The own paths of the objects that hold a renamed parameter."""
+        return list(self._shown)
+
     def shown_path(self, path: Path) -> list[str | int]:
         """Translate a path of own names."""
         return [

@@ -6,6 +6,7 @@ from typing import Any
 
 from toolmod.schemas.aliases import Aliases
 from toolmod.schemas.changes import Place
+from toolmod.schemas.detours import has_detours, refuse_strays
 from toolmod.schemas.errors import InvalidArguments, SchemaConflict
 from toolmod.schemas.facts import admits, is_optional
 from toolmod.schemas.faults import find_faults
@@ -37,6 +38,7 @@ class Contract:
         "_aliases",
         "_changes",
         "_compiled",
+        "_has_detours",
         "_max_bytes",
         "_max_depth",
         "_own",
@@ -78,7 +80,9 @@ class Contract:
                 self.shown = self._aliases.apply(self.shown)
         except RecursionError:
             raise SchemaConflict("The schema is nested too deeply to be modified.") from None
+        self._has_detours = False
         if self.shown is not own:
+            self._has_detours = has_detours(self.shown)
             self._compiled = self._compile_modified()
 
     def _compile_own(self) -> Compiled:
@@ -155,11 +159,22 @@ class Contract:
             if copier.whole_floats:
                 round_whole_floats(compiled.schema, copy, repairs)
             if compiled.validator.is_valid(copy):
+                if self._has_detours:
+                    refuse_strays(self.shown, copy, self._closed_paths(copy))
                 return copy
             faults = find_faults(compiled, copy)
             if not remaining or not repair(copy, faults, cache(self._may_drop_null), repairs):
                 break
         raise InvalidArguments(explain(compiled, copy, faults))
+
+    def _closed_paths(self, arguments: dict[str, Any]) -> list[Path]:
+        """Return the shown paths of the objects that lost or renamed a parameter."""
+        aliases = self._aliases
+        paths = aliases.parents if aliases else []
+        if self._changes is not None:
+            own = aliases.restore(clone(arguments)) if aliases else arguments
+            paths += [path for place, _, path in self._changes.objects(own) if place.hidden]
+        return [aliases.shown_path(path) for path in paths] if aliases else paths
 
     def _may_drop_null(self, path: Path) -> bool:
         if not is_optional(self.shown, path):

@@ -3,6 +3,7 @@
 import re
 from collections.abc import Iterator
 from dataclasses import dataclass
+from itertools import islice
 from typing import TYPE_CHECKING, Any
 
 from toolmod.schemas.validator import Compiled
@@ -11,6 +12,7 @@ from toolmod.schemas.walk import IN_PLACE, Path, Schema, descendants, step, subs
 if TYPE_CHECKING:
     from jsonschema_rs import ValidationError
 
+_MAX_FAULTS = 10_000
 _SPARE_VISITS = 5_000
 _NUMERAL = re.compile(r"\+?0*([0-9]{1,20})")
 _TYPE_NAMES = {
@@ -74,7 +76,7 @@ def find_faults(compiled: Compiled, arguments: dict[str, Any]) -> list[Fault]:
     try:
         if _explodes(compiled.schema, arguments):
             return []
-        errors = list(compiled.validator.iter_errors(arguments))
+        errors = list(islice(compiled.validator.iter_errors(arguments), _MAX_FAULTS))
     except (ValueError, RecursionError):  # The validator has a depth limit of its own.
         return []
     numerals: dict[int, dict[int, list[str]]] = {}

@@ -1,7 +1,7 @@
 """Tell a model what is wrong with its arguments. Only the schema that it was shown is read."""
 
 import json
-from collections.abc import Iterator
+from collections.abc import Collection, Iterable, Iterator
 from itertools import islice
 from typing import Any
 
@@ -11,8 +11,9 @@ from toolmod.schemas.faults import Fault, type_name
 from toolmod.schemas.hints import nearest
 from toolmod.schemas.validator import Compiled
 from toolmod.schemas.values import dotted, quoted
-from toolmod.schemas.walk import Schema, declared, follow, members, schemas_at
+from toolmod.schemas.walk import Path, Schema, declared, follow, members, schemas_at
 
+_OPENING = "Invalid arguments."
 _MAX_LINES = 8
 _MAX_LISTED = 30
 
@@ -35,7 +36,7 @@ def explain(compiled: Compiled, arguments: dict[str, Any], faults: list[Fault]) 
         unknown = key not in declared(members(root, [root]))
         if unknown and isinstance(inside, dict) and compiled.validator.is_valid(inside):
             lines.insert(0, f"Send the arguments directly, not wrapped in {quoted(key)}.")
-    return " ".join(["Invalid arguments.", *lines])
+    return " ".join([_OPENING, *lines])
 
 
 def _lines(root: Schema, fault: Fault) -> Iterator[str]:
@@ -86,12 +87,25 @@ def _unknown_keys(root: Schema, fault: Fault) -> Iterator[str]:
     unexpected = fault.detail["unexpected"]
     closed = follow(root, fault.error.schema_path[:-1])
     known = declared(members(root, [closed] if closed else schemas_at(root, fault.path)))
+    return _unknown(fault.path, fault.value, unexpected, known)
+
+
+def explain_unknown(
+    path: Path, sent: Collection[str], unexpected: list[str], known: Iterable[str]
+) -> str:
+    """Return the message for keys that the object at `path` does not take."""
+    return " ".join([_OPENING, *_unknown(path, sent, unexpected, known)])
+
+
+def _unknown(
+    path: Path, sent: Collection[str], unexpected: list[str], known: Iterable[str]
+) -> Iterator[str]:
     visible = [name for name in known if name not in unexpected]
     for key in unexpected[: _MAX_LINES // 2]:
         guess = nearest(key, visible)
-        hint = f" Did you mean {quoted(guess)}?" if guess and guess not in fault.value else ""
-        yield f"Unknown parameter {quoted(dotted((*fault.path, key)))}.{hint}"
-    inside = f" in {quoted(dotted(fault.path))}" if fault.path else ""
+        hint = f" Did you mean {quoted(guess)}?" if guess and guess not in sent else ""
+        yield f"Unknown parameter {quoted(dotted((*path, key)))}.{hint}"
+    inside = f" in {quoted(dotted(path))}" if path else ""
     yield f"Parameters allowed{inside}: {_listed(list(map(quoted, visible))) or 'none'}."
 
 

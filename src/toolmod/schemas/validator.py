@@ -89,7 +89,12 @@ def _prune(root: Schema) -> set[str]:
     if "$schema" in root and not _compiles({"$schema": root["$schema"]}):
         flaws.add(_flaw("$schema", root.pop("$schema")))
     dialect = {"$schema": root["$schema"]} if "$schema" in root else {}
-    for node in reachable(root, descendants(root)):
+    nodes = reachable(root, descendants(root))
+    # A nested `$id` moves the base of the pointers below it, which were meant from the root.
+    only_pointers = all(f"{node.get('$ref', '#')}/".startswith("#/") for node in nodes)
+    for node in nodes:
+        if only_pointers:
+            node.pop("$id", None)
         for keyword in _REFERENCES:
             if keyword in node and target(root, {keyword: node[keyword]}) is None:
                 flaws.add(_flaw(keyword, node.pop(keyword)))
