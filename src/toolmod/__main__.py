@@ -1,0 +1,5 @@
+"""`python -m toolmod`."""
+
+from toolmod.cli import main
+
+main()

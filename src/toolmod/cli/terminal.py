@@ -1,0 +1,81 @@
+"""Writing text that servers and models chose, so that it stays text."""
+
+import json
+import logging
+import os
+import re
+import sys
+import warnings
+from contextlib import AbstractContextManager, nullcontext
+from typing import Any, TextIO
+
+import typer
+
+# Control characters but for tab and line ends, bidirectional overrides and lone surrogates.
+_UNSAFE = re.compile(
+    r"\r(?!\n)|[\x00-\x08\x0b\x0c\x0e-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069\ud800-\udfff]"
+)
+
+
+def visible(text: str) -> str:
+    """`text`, with whatever a terminal would obey written as a JSON escape."""
+    return _UNSAFE.sub(lambda match: f"\\u{ord(match[0]):04x}", text)
+
+
+def one_line(text: str) -> str:
+    """`text`, with a single space for each run of white space."""
+    return " ".join(text.split())
+
+
+def claim_stdout() -> TextIO:
+    """Return the real standard output. From now on, anything else's prints go to stderr."""
+    descriptor = os.dup(sys.stdout.fileno())
+    os.dup2(sys.stderr.fileno(), sys.stdout.fileno())
+    sys.stdout = sys.stderr
+    return open(descriptor, "w", encoding="utf-8", errors="backslashreplace", newline="")
+
+
+def write_text(output: TextIO, text: str) -> None:
+    """Write `text` and end its last line: escaped in a terminal, and exact in a pipe."""
+    end = "" if text.endswith("\n") else "\n"
+    print(visible(text) if output.isatty() else text, end=end, file=output, flush=True)
+
+
+def write_json(output: TextIO, value: Any) -> None:
+    """Write `value` as indented JSON."""
+    write_text(output, json.dumps(value, indent=2, ensure_ascii=False))
+
+
+def report(level: str, message: str) -> None:
+    """Write "level: message" to stderr."""
+    label = f"{level}:"
+    if sys.stderr.isatty() and not os.environ.get("NO_COLOR"):
+        label = typer.style(label, fg="yellow" if level == "warning" else "red", bold=True)
+    print(label, visible(message), file=sys.stderr)
+
+
+class _LineHandler(logging.Handler):
+    def emit(self, record: logging.LogRecord) -> None:
+        message = record.getMessage()
+        if record.exc_info and (error := record.exc_info[1]):
+            message += f" ({type(error).__name__}: {error})"
+        report(record.levelname.lower(), one_line(message))
+
+
+def report_logs() -> None:
+    """From now on, report each warning and log record in one line."""
+
+    def show(message: Warning | str, *details: object, **more: object) -> None:
+        report("warning", one_line(str(message)))
+
+    warnings.showwarning = show
+    logging.basicConfig(handlers=[_LineHandler()])
+
+
+def spinner(message: str) -> AbstractContextManager[object]:
+    """A spinner on stderr for the length of the block, if that is a terminal."""
+    if not sys.stderr.isatty():
+        return nullcontext()
+    from rich.console import Console
+
+    return Console(stderr=True).status(message)

@@ -1,0 +1,1 @@
+"""From files and command-line settings to a `Toolbox`."""

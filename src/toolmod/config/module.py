@@ -1,0 +1,44 @@
+"""Running a user's Python file."""
+
+import sys
+import traceback
+from pathlib import Path
+from types import ModuleType
+
+from toolmod.core.errors import ConfigurationError
+
+
+def load_module(path: Path) -> ModuleType:
+    """Run the file as a module that can import its neighbours.
+
+    Raises `ConfigurationError`, with the file and line, whatever goes wrong in it.
+    """
+    try:
+        source = path.read_bytes()
+    except OSError as error:
+        raise ConfigurationError(f"Can't read {path}: {error.strerror}.") from error
+    # Under its own name, a git.py or json.py would displace the real one.
+    module = ModuleType(f"toolmod_user_{path.stem}")
+    module.__file__ = str(path.absolute())
+    sys.modules[module.__name__] = module  # where dataclasses and type hints look for it
+    sys.path.append(str(path.absolute().parent))
+    try:
+        exec(compile(source, module.__file__, "exec"), vars(module))
+    except (Exception, SystemExit) as error:
+        reason = error.msg if isinstance(error, SyntaxError) else error
+        place = place_in(path, error) or path
+        raise ConfigurationError(f"{place}: {type(error).__name__}: {reason}") from error
+    return module
+
+
+def place_in(path: Path, error: BaseException | None) -> str | None:
+    """The last line of this file that led to `error` or its cause, as "FILE, line N"."""
+    if error is None:
+        return None
+    places: list[tuple[str | None, int | None]] = [
+        (frame.filename, frame.lineno) for frame in traceback.extract_tb(error.__traceback__)
+    ]
+    if isinstance(error, SyntaxError):
+        places.append((error.filename, error.lineno))
+    lines = [line for file, line in places if file == str(path.absolute())]
+    return f"{path}, line {lines[-1]}" if lines else place_in(path, error.__cause__)
