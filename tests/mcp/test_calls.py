@@ -172,3 +172,12 @@ def test_nameless_and_repeated_tools_are_skipped(caplog):
         assert sorted(names(session)) == ["environment", "say"]
     assert "2 tool(s) without a name" in caplog.text
     assert "a second tool named 'say'" in caplog.text
+
+
+def test_the_depth_of_a_message_is_a_limit_that_can_be_raised():
+    nested = '{"a":' * 220 + "1" + "}" * 220
+    reply = {"line": '{"jsonrpc":"2.0","id":$ID,"result":{"structuredContent":' + nested + "}}"}
+    with session_of(scripted()) as session:
+        assert "200 levels (Limits.message_depth)" in session.execute_tool("say", reply).error
+    with session_of(scripted(), limits=Limits(message_depth=230)) as session:
+        assert session.execute_tool("say", reply).successful

@@ -17,6 +17,8 @@ class Limits:
     """The size of the arguments of one call, as JSON."""
     message_bytes: int = 64 * _MB
     """The size of one MCP message."""
+    message_depth: int = 200
+    """How deeply one MCP message may nest. What gets through must fit a modifier's stack."""
     tools: int = 50_000
     """How many tools one source may list."""
 

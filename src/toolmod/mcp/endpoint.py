@@ -10,6 +10,7 @@ from urllib.parse import parse_qsl, unquote, urlsplit
 
 from mcp.client.stdio import DEFAULT_INHERITED_ENV_VARS
 
+from toolmod.core.limits import Limits
 from toolmod.mcp.sse import SSETransport
 from toolmod.mcp.stdio import StdioTransport
 from toolmod.mcp.streamable_http import StreamableHTTPTransport
@@ -38,12 +39,12 @@ class Endpoint:
     from_callers: tuple[str, ...]
     """The values that came from extensions."""
 
-    def transport(self, message_bytes: int, *, fallback: bool) -> Transport:
+    def transport(self, limits: Limits, *, fallback: bool) -> Transport:
         """Return an unstarted transport: the first choice, or the one for an older server."""
         if self.url is None:
-            return StdioTransport(self.name, message_bytes, self.argv, self.env, self.cwd)
+            return StdioTransport(self.name, limits, self.argv, self.env, self.cwd)
         kind = SSETransport if fallback else StreamableHTTPTransport
-        return kind(self.name, message_bytes, self.url, self.headers)
+        return kind(self.name, limits, self.url, self.headers)
 
     def mask(self, text: str) -> str:
         """Return a server's or a library's text without secrets, and harmless to a terminal."""

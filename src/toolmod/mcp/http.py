@@ -16,6 +16,7 @@ import httpx2
 from mcp.shared._httpx_utils import stream_within_origin
 from mcp.shared.message import ClientMessageMetadata, SessionMessage
 
+from toolmod.core.limits import Limits
 from toolmod.mcp.failures import BadReply, Lost, Refused, Undelivered, too_large
 from toolmod.mcp.transport import Transport
 
@@ -25,8 +26,8 @@ EVENT_STREAM = "text/event-stream"
 class HTTPTransport(Transport):
     """A transport to a URL, which sends `headers` with every request."""
 
-    def __init__(self, name: str, message_bytes: int, url: str, headers: Mapping[str, str]) -> None:
-        super().__init__(name, message_bytes)
+    def __init__(self, name: str, limits: Limits, url: str, headers: Mapping[str, str]) -> None:
+        super().__init__(name, limits)
         self.url = url
         self._headers = headers
         self._tasks: set[asyncio.Task[None]] = set()
@@ -91,8 +92,8 @@ class HTTPTransport(Transport):
         body = bytearray()
         async for chunk in response.aiter_bytes():
             body += chunk
-            if len(body) > self.message_bytes:
-                raise too_large(self.message_bytes)
+            if len(body) > self.limits.message_bytes:
+                raise too_large(self.limits.message_bytes)
         return body.decode("utf-8-sig", errors="replace")
 
     async def events(self, response: httpx2.Response) -> AsyncIterator[httpx2.ServerSentEvent]:
@@ -102,10 +103,12 @@ class HTTPTransport(Transport):
         if not is_event_stream(response):
             raise BadReply("it did not answer with an event stream")
         try:
-            async for event in httpx2.EventSource(response, max_event_size=self.message_bytes):
+            async for event in httpx2.EventSource(
+                response, max_event_size=self.limits.message_bytes
+            ):
                 yield event
         except httpx2.SSEError:
-            raise too_large(self.message_bytes) from None
+            raise too_large(self.limits.message_bytes) from None
 
 
 def headers_of(item: SessionMessage) -> dict[str, str]:

@@ -58,8 +58,6 @@ def resolve_settings(source: MCPSource, shown: str, extensions: ToolCallExtensio
         if not isinstance(value, FromExtension):
             return os.fspath(value)
         bare = _unformatted(value).resolve(extensions)
-        if reveal := getattr(bare, "get_secret_value", None):
-            bare = reveal()
         setting = f"the caller's value for {setting}"
         from_callers.append(_text(setting, str(bare) if isinstance(bare, int | UUID) else bare))
         return (value.format or "{}").format(from_callers[-1])

@@ -7,6 +7,7 @@ import httpx2
 from mcp.shared.message import SessionMessage
 from mcp_types import JSONRPCRequest
 
+from toolmod.core.limits import Limits
 from toolmod.mcp.failures import BadReply, Failure, Lost
 from toolmod.mcp.http import HTTPTransport, headers_of, refusal
 from toolmod.mcp.transport import logger
@@ -16,8 +17,8 @@ from toolmod.mcp.wire import encode
 class SSETransport(HTTPTransport):
     """The session lasts as long as the stream."""
 
-    def __init__(self, name: str, message_bytes: int, url: str, headers: Mapping[str, str]) -> None:
-        super().__init__(name, message_bytes, url, headers)
+    def __init__(self, name: str, limits: Limits, url: str, headers: Mapping[str, str]) -> None:
+        super().__init__(name, limits, url, headers)
         self._endpoint = ""
         self._started = asyncio.Event()
 

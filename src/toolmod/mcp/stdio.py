@@ -13,6 +13,7 @@ from mcp.client.stdio import get_default_environment
 from mcp.shared.message import SessionMessage
 from mcp_types import JSONRPCRequest
 
+from toolmod.core.limits import Limits
 from toolmod.mcp.failures import Lost, Undelivered, too_large
 from toolmod.mcp.transport import Transport, logger
 from toolmod.mcp.wire import EDGE, encode, reply_id
@@ -46,12 +47,12 @@ class StdioTransport(Transport, asyncio.SubprocessProtocol):
     def __init__(
         self,
         name: str,
-        message_bytes: int,
+        limits: Limits,
         argv: Sequence[str],
         env: Mapping[str, str],
         cwd: str | os.PathLike[str] | None,
     ) -> None:
-        super().__init__(name, message_bytes)
+        super().__init__(name, limits)
         self._argv, self._env, self._cwd = argv, env, cwd
         self._process: asyncio.SubprocessTransport | None = None
         self._exited = asyncio.Event()
@@ -76,7 +77,7 @@ class StdioTransport(Transport, asyncio.SubprocessProtocol):
 
     async def send(self, item: SessionMessage, /) -> None:
         is_request = isinstance(item.message, JSONRPCRequest)
-        if self._stdin.get_write_buffer_size() > max(self.message_bytes, _ENDLESS_BYTES):
+        if self._stdin.get_write_buffer_size() > max(self.limits.message_bytes, _ENDLESS_BYTES):
             self.end(Lost("it stopped reading its input"))
         if self.failure is None and not self._stdin.is_closing():
             self._stdin.write(encode(item.message) + b"\n")
@@ -153,17 +154,20 @@ class StdioTransport(Transport, asyncio.SubprocessProtocol):
 
     def _extend_line(self, data: bytes) -> None:
         self._line += data
-        if not self._skipped and len(self._line) <= self.message_bytes:
+        if not self._skipped and len(self._line) <= self.limits.message_bytes:
             return
         if not self._skipped:
             self._head = self._line[:EDGE].decode(errors="replace")
             if (request_id := reply_id(self._head)) is not None:
-                self.fail(request_id, too_large(self.message_bytes))
-            self._skipped = self.message_bytes
+                self.fail(request_id, too_large(self.limits.message_bytes))
+            self._skipped = self.limits.message_bytes
         self._skipped += len(data)
         self._line = self._line[-EDGE:]
-        if self._skipped > self.message_bytes + _ENDLESS_BYTES and reply_id(self._head) is None:
-            self.end(too_large(self.message_bytes))
+        if (
+            self._skipped > self.limits.message_bytes + _ENDLESS_BYTES
+            and reply_id(self._head) is None
+        ):
+            self.end(too_large(self.limits.message_bytes))
 
     def _finish_line(self) -> None:
         text = self._line.decode(errors="replace")
@@ -171,11 +175,13 @@ class StdioTransport(Transport, asyncio.SubprocessProtocol):
         if not skipped:
             self.deliver(text)
         elif (request_id := reply_id(self._head, text)) is not None:
-            self.fail(request_id, too_large(self.message_bytes))
+            self.fail(request_id, too_large(self.limits.message_bytes))
         elif '"result"' in self._head or '"error"' in self._head:
-            self.end(too_large(self.message_bytes))  # It could be the reply to any open request.
+            self.end(
+                too_large(self.limits.message_bytes)
+            )  # It could be the reply to any open request.
         else:
-            logger.warning("MCP server %r: %s", self.name, too_large(self.message_bytes))
+            logger.warning("MCP server %r: %s", self.name, too_large(self.limits.message_bytes))
 
     async def _wait_for_exit(self, seconds: float) -> None:
         with suppress(TimeoutError):

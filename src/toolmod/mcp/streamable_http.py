@@ -10,6 +10,7 @@ from mcp.shared.inbound import MCP_METHOD_HEADER, MCP_PROTOCOL_VERSION_HEADER
 from mcp.shared.message import SessionMessage
 from mcp_types import JSONRPCError, JSONRPCNotification, JSONRPCRequest, RequestId
 
+from toolmod.core.limits import Limits
 from toolmod.mcp.failures import BadReply, Failure, Lost, Refused, Undelivered
 from toolmod.mcp.http import HTTPTransport, headers_of, is_event_stream, refusal
 from toolmod.mcp.transport import logger
@@ -35,8 +36,8 @@ class _Position:
 class StreamableHTTPTransport(HTTPTransport):
     """Serves both eras. A request of the stateless one is known by its Mcp-Method header."""
 
-    def __init__(self, name: str, message_bytes: int, url: str, headers: Mapping[str, str]) -> None:
-        super().__init__(name, message_bytes, url, headers)
+    def __init__(self, name: str, limits: Limits, url: str, headers: Mapping[str, str]) -> None:
+        super().__init__(name, limits, url, headers)
         self._session: dict[str, str] = {}
         self._open: dict[RequestId, tuple[asyncio.Task[None], dict[str, str]]] = {}
 
@@ -127,7 +128,7 @@ class StreamableHTTPTransport(HTTPTransport):
         if in_session and (status == 404 or (status == 400 and "session" in text.lower())):
             raise self.expire()
         try:
-            reply = {**decode(text), "jsonrpc": "2.0", "id": request}
+            reply = {**decode(text, self.limits.message_depth), "jsonrpc": "2.0", "id": request}
             is_error = isinstance(as_message(reply), JSONRPCError)
         except (ValueError, TypeError, RecursionError):
             is_error = False

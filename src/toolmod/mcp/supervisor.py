@@ -141,8 +141,9 @@ class Supervisor(Peer):
         deadline = None if timeout is None else asyncio.get_running_loop().time() + timeout
         errors: list[SourceError] = []
         for fallback in ways:
-            limit = self.context.limits.message_bytes
-            connection = Connection(self.endpoint.transport(limit, fallback=fallback), self)
+            connection = Connection(
+                self.endpoint.transport(self.context.limits, fallback=fallback), self
+            )
             self._connections.add(connection)
             try:
                 async with asyncio.timeout_at(deadline):

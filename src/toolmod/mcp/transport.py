@@ -17,8 +17,9 @@ from mcp_types import (
     RequestId,
 )
 
+from toolmod.core.limits import Limits
 from toolmod.mcp.failures import BadReply, Failure
-from toolmod.mcp.wire import MAX_DEPTH, Json, as_message, decode, reply_id
+from toolmod.mcp.wire import Json, as_message, decode, reply_id
 
 logger = logging.getLogger("toolmod.mcp")
 
@@ -30,9 +31,9 @@ class Transport(ABC):
     always gets through.
     """
 
-    def __init__(self, name: str, message_bytes: int) -> None:
+    def __init__(self, name: str, limits: Limits) -> None:
         self.name = name
-        self.message_bytes = message_bytes
+        self.limits = limits
         self.failure: Failure | None = None
         """Why the transport takes no more requests, once that is so."""
         self.on_notification: Callable[[str, Json, RequestId | None], None] = lambda *_: None
@@ -70,13 +71,14 @@ class Transport(ABC):
     def deliver(self, text: str, related: RequestId | None = None) -> bool:
         """Take in what the server sent, and return whether it settled the `related` request."""
         try:
-            value = decode(text)
+            value = decode(text, self.limits.message_depth)
         except (ValueError, RecursionError) as error:
             request_id = related if related is not None else reply_id(text, text)
             if request_id is None:
                 self._deliver_after_noise(text)
                 return False
-            too_deep = f"nested too deeply, past {MAX_DEPTH} levels"
+            depth = self.limits.message_depth
+            too_deep = f"nested too deeply, past {depth} levels (Limits.message_depth)"
             fault = too_deep if isinstance(error, RecursionError) else "not valid JSON"
             self.fail(request_id, BadReply(f"its reply is {fault}"))
             return True
@@ -88,7 +90,7 @@ class Transport(ABC):
         """Save a reply that follows a byte order mark, or a print without a line break."""
         logger.debug("MCP server %r sent something that is not JSON-RPC", self.name)
         try:
-            value = decode(text[text.index("{") :])
+            value = decode(text[text.index("{") :], self.limits.message_depth)
         except (ValueError, RecursionError):
             return
         if "method" not in value:

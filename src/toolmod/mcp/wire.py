@@ -25,9 +25,6 @@ Json = dict[str, Any]
 EDGE = 200
 """How much of each end of a message `reply_id` needs."""
 
-MAX_DEPTH = 200
-"""How deeply a message may nest: what gets through must not exhaust a modifier's stack."""
-
 _encode = json.JSONEncoder(separators=(",", ":"), allow_nan=False).encode
 _VERSION = r'(?:\s*,?\s*"jsonrpc"\s*:\s*"2\.0")?\s*,?\s*'
 _ID = r'"id"\s*:\s*"?(\d+)"?'
@@ -46,11 +43,11 @@ def encode(message: JSONRPCMessage) -> bytes:
         raise Unsendable(f"the request is not JSON ({error})") from None
 
 
-def decode(text: str) -> Any:
-    """Return the JSON value. Raises `ValueError`, or `RecursionError` past `MAX_DEPTH`."""
+def decode(text: str, depth: int) -> Any:
+    """Return the JSON value. Raises `ValueError`, or `RecursionError` past `depth` levels."""
     value = json.loads(text)
     level = [value]
-    for _ in range(MAX_DEPTH + 1):
+    for _ in range(depth + 1):
         # The members of each dict and list, in a fraction of the time that a comprehension takes.
         if not (level := gc.get_referents(*level)):
             return value
