@@ -7,7 +7,7 @@ from toolmod.core.redaction.rules import Match, Rule, Span
 
 _NAME = (
     r"[\w.-]*(?i:(?:api|access|secret) )?"
-    r"(?i:pass(?:word|wd|phrase|code)?|pwd?|secret|token|key|credentials?|auth|pat|jwt)"
+    r"(?i:pass(?:words?|wd|phrase|code)?|pwd?|secrets?|tokens?|keys?|credentials?|auth|pat|jwt)"
     rf"(?:[_.-]?(?:(?i:{'|'.join(sorted(SUFFIXES))})|\d+)|_[A-Z]+)*"
 )
 _QUOTE = r"""(?:\\*["'`])?"""
@@ -108,6 +108,8 @@ def _is_inline(match: Match, name: str, value: str) -> bool:
         is_pin = value.isdigit() and len(value) >= 4 and match[3][:1] in b"'\""
         return (is_pin or is_opaque(value)) and not is_code and b":=" not in match[3]
     text, start, end = match.string, match.start(), match.end() + len(value)
+    if text.endswith((b"?", b"&", b"&amp;"), 0, start):
+        return True  # A query, whatever punctuation follows its URL.
     is_argument = text.endswith((b"(", b", "), 0, start) or text.startswith((b",", b")"), end)
     return not (is_argument and _is_variable(value))
 
@@ -162,6 +164,16 @@ ASSIGNMENTS = (
         rf"{_QUOTE}(:[ \t]*)",
         _locate,
     ),
+    # The same as attributes in XML, and as the arguments of a call that sets a variable.
+    Rule(rf"""(?i:name|key)=["']({_NAME})["']\s+(?i:value)=["']([^"'\n]+)""", _locate_named),
+    Rule(
+        rf"""(?:define|[Ss]etenv|putenv|setProperty)\( ?["']({_NAME})["'], ?["']([^"'\n]+)""",
+        _locate_named,
+    ),
+    # A Dockerfile's form without a sign.
+    Rule(rf"""{_MARGIN}ENV +({_NAME}) +["']?([^\s"'=][^\s"']*)""", _locate_named),
+    # A query inside another URL's query.
+    Rule(rf"%(?:3[Ff]|26)({_NAME})%3[Dd]((?:[\w.~+-]|%[013-9A-Fa-f]\w|%2[^6])+)", _locate_named),
     Rule(rf"<({_NAME})>([^<\n]+)</", _locate_named),
     Rule(rf"""--({_NAME}) ["']?([^\s"'-][^\s"']*)""", _locate_flag),
 )

@@ -137,6 +137,8 @@ def _judge_for(name: str) -> Judge | None:
     match last:
         case "token" if before in _OPEN_TOKENS or not {"page", "next"}.isdisjoint(words):
             return None
+        case "token" if name == "id-token":  # Also a permission of a GitHub workflow: "write".
+            return _is_token
         case "token":
             return _is_key_material if before or name.isupper() else _is_token
         case "key" if before in _SECRET_KEYS:

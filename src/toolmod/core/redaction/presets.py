@@ -66,6 +66,13 @@ _SECRETS = (
         r"""://[^\s/:"'\[]*:([^\s/"]+|[^\s"@]+)@(?:[^s]|s[^h]|sh[^a]|sha\D|$)""",
         first_group(_is_url_password),
     ),
+    # A token in the place of the user's name, as in a git remote.
+    Rule(r"https?://([\w-]{20,})(?::|:x-oauth-basic)?@", first_group(is_random)),
+    # An entry of .netrc.
+    Rule(
+        r"\bmachine[ \t]+\S+\s+login[ \t]+\S+\s+password[ \t]+(\S+)",
+        first_group(is_filled),
+    ),
     Rule(
         r"""\bcurl\b(?:.|\\\r?\n)*?\s(?:-u|--user)[ =]?["']?[^\s:"']*:([^\s"']+)""",
         first_group(is_filled),
