@@ -1,5 +1,7 @@
 """What a model is told of a function's docstring."""
 
+from typing import Annotated
+
 import pytest
 
 from toolmod import Extension
@@ -98,3 +100,11 @@ def test_an_untidy_docstring_loses_no_prose_and_shows_no_context(docstring, desc
 
 def test_no_docstring_is_no_description():
     assert described(None) == ("", [None, None])
+
+
+def test_a_string_in_annotated_describes_its_parameter():
+    def find(query: Annotated[str, "What to find."], limit: Annotated[int, "How many."] = 5):
+        pass
+
+    properties = function_tool(find).schema.input_parameters["properties"]
+    assert [each["description"] for each in properties.values()] == ["What to find.", "How many."]

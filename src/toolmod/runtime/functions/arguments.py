@@ -60,7 +60,7 @@ class Arguments:
                 reserved = reserved | {name}
             if key in properties:
                 default = parameters[name].default if name in parameters else Parameter.empty
-                _document(properties[key], descriptions.get(name), default)
+                _document(properties[key], _label(field) or descriptions.get(name), default)
 
         self._validate = adapter.validator.validate_python
         self._reserved = frozenset(reserved - properties.keys())
@@ -135,6 +135,12 @@ def _key(name: str, field: Any, properties: Mapping[str, Any]) -> str | None:
         alias = FieldInfo.from_annotation(annotation).validation_alias
     choices = alias.choices if isinstance(alias, AliasChoices) else [alias]
     return next((k for k in (*choices, name) if isinstance(k, str) and k in properties), None)
+
+
+def _label(field: Any) -> str | None:
+    """The text in `Annotated[int, "How many."]`, which pydantic passes over."""
+    metadata = getattr(get_args(field)[0], "__metadata__", ())
+    return next((item for item in reversed(metadata) if isinstance(item, str)), None)
 
 
 def _document(schema: dict[str, Any], description: str | None, default: Any) -> None:
