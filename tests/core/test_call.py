@@ -13,6 +13,7 @@ from toolmod import (
     MissingExtension,
     ModifierError,
     Tool,
+    Toolbox,
     ToolCallExtensions,
     ToolDenied,
     ToolError,
@@ -308,3 +309,42 @@ async def test_cancellation_reaches_the_tool():
     with pytest.raises(asyncio.CancelledError):
         await task
     assert cancelled
+
+
+def test_an_outer_around_modifier_cannot_change_a_response_that_an_inner_one_keeps(call):
+    kept = []
+
+    @around_execute
+    async def stamp(tool, toolkit, params, call_next):
+        response = await call_next(params)
+        response.data["seen_by"].append(params.session_id)
+        return response
+
+    @around_execute
+    async def remember(tool, toolkit, params, call_next):
+        if not kept:
+            kept.append(await call_next(params))
+        return kept[0]
+
+    toolbox = Toolbox([Recorder(result={"seen_by": []}).tool], [stamp, remember])
+    for caller in ("ann", "bob", "cy"):
+        assert call(toolbox.session(caller), "echo").data == {"seen_by": [caller]}
+
+
+def test_a_modifier_that_sets_an_error_which_is_not_text_is_named(call):
+    @after_execute
+    def careless(tool, toolkit, response):
+        response.error = ValueError("no")
+        return response
+
+    with pytest.raises(ModifierError, match=r"careless.*`error` must be a str") as caught:
+        call(session_of(Recorder(), careless), "echo")
+    assert caught.value.tool_ran
+
+
+def test_a_tool_that_gives_an_exception_as_its_error_fails_with_a_readable_response(call):
+    def handler(params):
+        return ToolExecutionResponse(error=ValueError("private"))
+
+    response = call(session_of(Tool(ToolSchema(slug="odd"), handler)), "odd")
+    assert response.text == "The tool failed with TypeError."

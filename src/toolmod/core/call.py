@@ -179,9 +179,11 @@ class Call:
             if not isinstance(given, ToolExecuteParams) or not isinstance(given.arguments, dict):
                 raise step.error(self.tool, self.toolkit, "must give `call_next` the params")
             given = _follow(given, params)
-            if depth + 1 < len(self.phases.around):  # so that a second attempt starts as the first
-                given = given._copy(given.extensions)
-            inner = await self._around(depth + 1, given)
+            if depth + 1 < len(self.phases.around):
+                # So that a second attempt starts as the first, and a kept response stays as it was.
+                inner = (await self._around(depth + 1, given._copy(given.extensions))).copy()
+            else:
+                inner = await self._around(depth + 1, given)
             return inner
 
         self.params = params

@@ -61,8 +61,8 @@ class ToolExecutionResponse:
     _agreed: _Agreed | None = field(default=None, repr=False, compare=False)
 
     def __post_init__(self) -> None:
-        if self.error is not None and self.error_kind is None:
-            self.error_kind = "tool"
+        if self.error is not None:
+            self._settle_error()
         if type(self.extensions) is not ToolResultExtensions:
             self.extensions = ToolResultExtensions(self.extensions)
 
@@ -180,8 +180,8 @@ class ToolExecutionResponse:
         """Bring the other copy into step, if the data or the text was changed."""
         if self.error is None:
             self.error_kind = None
-        elif self.error_kind is None:
-            self.error_kind = "tool"
+        else:
+            self._settle_error()
         if agreed := self._agreed:
             texts = texts_of(self.content)
             if fingerprint((self.data, self.error)) != agreed.fingerprint:
@@ -191,6 +191,11 @@ class ToolExecutionResponse:
             elif texts and not set(agreed.texts) <= set(texts):
                 self._reread_text(agreed, texts)
         self._agree()
+
+    def _settle_error(self) -> None:
+        if not isinstance(self.error, str):
+            raise TypeError(f"`error` must be a str or None, not {type(self.error).__name__}")
+        self.error_kind = self.error_kind or "tool"
 
     def _rewrite_text(self, agreed: _Agreed) -> None:
         stale = set(agreed.texts)
