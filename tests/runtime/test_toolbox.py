@@ -193,3 +193,13 @@ def test_limits_are_named_and_can_be_raised():
     assert roomy.session().execute_tool("echo", deep).successful
     with pytest.raises(SourceError, match=r"Limits\.tools"):
         Toolbox([Source("k", "a", "b")], limits=Limits(tools=1)).__enter__()
+
+
+def test_a_late_clash_leaves_the_newcomer_out_for_a_session_with_its_own_modifiers_too():
+    first, second = Source("a", "read"), Source("b", "write")
+    with Toolbox([first, second]) as toolbox:
+        first.slugs.append("write")
+        first.context.tools_changed()
+        session = toolbox.session().with_modifiers([deny("read")])
+        with pytest.warns(ToolmodWarning, match="left out"):
+            assert session.execute_tool("write").data == "b"

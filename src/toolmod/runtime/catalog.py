@@ -32,13 +32,20 @@ class Catalog:
     """Entries in a stable order, and by name. It is current until one of its listings is stale."""
 
     def __init__(
-        self, listings: Sequence[Listing], entries: list[Entry], earlier: "Catalog | None"
+        self,
+        listings: Sequence[Listing],
+        entries: list[Entry],
+        earlier: "Catalog | None",
+        base: "Catalog | None",
     ) -> None:
         self.listings = tuple(listings)
         self.entries = entries
         self.named: dict[str, Entry] = {}
         self.unnamed = [entry for entry in entries if entry.pipeline.face is None]
         self._is_first = earlier is None
+        # A clash that the toolbox has settled is no mistake of the modifiers that a session adds.
+        self._left_out: set[str] = set(base._left_out) if base else set()
+        earlier = earlier or base
         established = {entry.identity for entry in earlier.named.values()} if earlier else set()
         for entry in sorted(entries, key=lambda entry: entry.identity not in established):
             if (face := entry.pipeline.face) and not face.shown.hidden:
@@ -51,7 +58,8 @@ class Catalog:
             return True
         clash = f"The tools {holder.identity!r} and {entry.identity!r} are both shown as {name!r}"
         advice = "Give them different names, for example with rename(prefix=True)."
-        if self._is_first:
+        if self._is_first and entry.identity not in self._left_out:
             raise ConfigurationError(f"{clash}. {advice}")
+        self._left_out.add(entry.identity)
         warnings.warn(f"{clash}, so the second is left out. {advice}", ToolmodWarning, stacklevel=2)
         return False

@@ -73,7 +73,7 @@ class Resolver:
             entries = [await self._entry(*entry, wait) for entry in base.entries] if base else []
             own = [] if base else [runnable for part in listings for runnable in part.runnables]
             entries += [await self._entry(tool, None, wait) for tool in own + self._meta_tools()]
-            catalog = Catalog(listings, entries, earlier)
+            catalog = Catalog(listings, entries, earlier, base)
             self._check_scopes(catalog, toolkits)
             self._catalogs = _remember(self._catalogs, key, catalog, _REMEMBERED_CATALOGS)
             return catalog
