@@ -65,7 +65,7 @@ class Resolver:
         catalog = self._catalogs.get(key)
         if catalog and catalog.listings == listings:
             return catalog
-        base = self._base and await self._base.catalog(key, listings, toolkits, wait)
+        base = await self._base.catalog(key, listings, toolkits, wait) if self._base else None
         async with self._turns.take(wait):
             earlier = self._catalogs.get(key)
             if earlier and earlier.listings == listings:
