@@ -9,7 +9,8 @@ import pytest
 PUBLIC = {
     "toolmod": """
         ToolSchema ToolExecuteParams ToolExecutionResponse
-        Extension ToolCallExtensions ToolResultExtensions FromExtension from_extension resolve_setting
+        Extension ToolCallExtensions ToolResultExtensions
+        FromExtension from_extension resolve_setting
         Modifier ModifierMiddleware Scope CallNext
         SchemaModifier BeforeExecute AroundExecute AfterExecute BeforeExecuteMeta AfterExecuteMeta
         schema_modifier before_execute around_execute after_execute

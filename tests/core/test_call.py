@@ -87,7 +87,8 @@ def test_phases_run_in_order_and_each_modifier_once(call):
 def test_a_clamped_value_is_what_the_tool_and_later_modifiers_see(call):
     @before_execute
     def clamp(tool, toolkit, params):
-        return ToolExecuteParams(arguments={"limit": min(params.arguments["limit"], 50)})
+        arguments = {"limit": min(params.arguments["limit"], 50)}
+        return ToolExecuteParams(arguments=arguments, extensions=[Exception("unrelated")])
 
     def search(limit: int, tenant: Extension[Tenant]):
         return [limit, tenant.id]
@@ -176,7 +177,9 @@ def test_every_failure_passes_the_after_modifiers(call, modifier, name, argument
     assert response.text == response.error
 
 
-@pytest.mark.parametrize("error", [KeyError("db-host-7"), StopIteration("db-host-7")])
+@pytest.mark.parametrize(
+    "error", [kind("db-host-7") for kind in (KeyError, StopIteration, SystemExit)]
+)
 def test_the_model_sees_only_the_type_of_a_tools_exception(call, caplog, error):
     def broken():
         raise error

@@ -160,7 +160,7 @@ class Call:
             response = failures.refused(error)
         except (ToolmodError, CallPaused):
             raise
-        except Exception as error:
+        except (Exception, SystemExit) as error:  # a tool may wrap a script that exits
             response = failures.crashed(self.tool, error, params)
         if results:
             response.extensions._add(results)
@@ -248,7 +248,9 @@ def _follow(params: ToolExecuteParams, earlier: ToolExecuteParams) -> ToolExecut
     """Params that a modifier built in place of `earlier`, still part of the same call."""
     if params is earlier:
         return params
-    params = params._copy(params.extensions or earlier.extensions)
+    if params.extensions is not earlier.extensions:
+        earlier.extensions._add(params.extensions)
+    params = params._copy(earlier.extensions)
     params.call_id = params.call_id or earlier.call_id
     params.session_id = params.session_id or earlier.session_id
     return params

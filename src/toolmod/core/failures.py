@@ -18,7 +18,7 @@ def refused(error: ToolError) -> ToolExecutionResponse:
     return ToolExecutionResponse(error=message, error_kind=error.kind, exception=error)
 
 
-def crashed(tool: str, error: Exception, params: ToolExecuteParams) -> ToolExecutionResponse:
+def crashed(tool: str, error: BaseException, params: ToolExecuteParams) -> ToolExecutionResponse:
     """The response for a tool's own exception, whose message may hold anything."""
     log(f"The tool {tool!r} raised {type(error).__name__}", error, params)
     message = f"The tool failed with {type(error).__name__}."

@@ -73,10 +73,16 @@ class Resolver:
             entries = [await self._entry(*entry, wait) for entry in base.entries] if base else []
             own = [] if base else [runnable for part in listings for runnable in part.runnables]
             entries += [await self._entry(tool, None, wait) for tool in own + self._meta_tools()]
+            # A caller's first catalog follows another caller's, so that both settle a clash alike.
+            earlier = earlier or self._latest_complete()
             catalog = Catalog(listings, entries, earlier, base)
             self._check_scopes(catalog, toolkits)
             self._catalogs = _remember(self._catalogs, key, catalog, _REMEMBERED_CATALOGS)
             return catalog
+
+    def _latest_complete(self) -> Catalog | None:
+        latest = reversed(self._catalogs.values())
+        return next((catalog for catalog in latest if UNLISTED not in catalog.listings), None)
 
     async def _entry(self, runnable: Runnable, base: Pipeline | None, wait: Wait) -> Entry:
         own = runnable.schema
@@ -108,7 +114,7 @@ class Resolver:
 
     def _check_scopes(self, catalog: Catalog, toolkits: Sequence[str]) -> None:
         """Once the scopes have all matched, a tool that goes away is no longer an error."""
-        if any(listing is UNLISTED for listing in catalog.listings):
+        if UNLISTED in catalog.listings:
             return
         strict = not self._verified and all(listing.up for listing in catalog.listings)
         pipelines = [entry.pipeline for entry in catalog.entries]
