@@ -21,13 +21,16 @@ PUBLIC = {
         apply_before_execute_meta_modifiers aapply_before_execute_meta_modifiers
         apply_after_execute_meta_modifiers aapply_after_execute_meta_modifiers
         Toolbox Session Limits Tool tool ToolSource SourceContext
-        Redactor Secrets
+        Redactor Secrets Approver ApprovalRequest Explanation ExplainedStep
+        Store StoreUnavailable Per Sharing
         ToolmodError ConfigurationError SourceError MissingExtension ModifierError
         ToolError ToolDenied CallPaused
         ToolmodWarning UnmatchedScopeWarning InvalidSchemaWarning
     """,
     "toolmod.mcp": "MCPSource",
-    "toolmod.modifiers": "bind deny redact",
+    "toolmod.modifiers": """
+        approve bind cache deny rate_limit redact
+    """,
     "toolmod.schemas": """
         has_parameter get_parameter parameter_names
         edit_parameter remove_parameter set_required set_argument

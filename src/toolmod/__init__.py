@@ -12,6 +12,7 @@ from toolmod.core.apply import (
     apply_before_execute_modifiers,
     apply_schema_modifiers,
 )
+from toolmod.core.approval import ApprovalRequest, Approver
 from toolmod.core.errors import (
     CallPaused,
     ConfigurationError,
@@ -48,11 +49,13 @@ from toolmod.core.protocols import (
     SchemaModifier,
 )
 from toolmod.core.redaction import Redactor, Secrets
-from toolmod.core.references import FromExtension, from_extension, resolve_setting
+from toolmod.core.references import FromExtension, Per, Sharing, from_extension, resolve_setting
 from toolmod.core.response import ToolExecutionResponse
 from toolmod.core.scope import Scope
 from toolmod.core.sources import SourceContext, Tool, ToolSource
+from toolmod.core.store import Store, StoreUnavailable
 from toolmod.core.tool_schema import ToolSchema
+from toolmod.runtime.explanation import ExplainedStep, Explanation
 from toolmod.runtime.functions import tool
 from toolmod.runtime.session import Session
 from toolmod.runtime.toolbox import Toolbox
@@ -60,12 +63,16 @@ from toolmod.runtime.toolbox import Toolbox
 __all__ = [
     "AfterExecute",
     "AfterExecuteMeta",
+    "ApprovalRequest",
+    "Approver",
     "AroundExecute",
     "BeforeExecute",
     "BeforeExecuteMeta",
     "CallNext",
     "CallPaused",
     "ConfigurationError",
+    "ExplainedStep",
+    "Explanation",
     "Extension",
     "FromExtension",
     "InvalidSchemaWarning",
@@ -74,13 +81,17 @@ __all__ = [
     "Modifier",
     "ModifierError",
     "ModifierMiddleware",
+    "Per",
     "Redactor",
     "SchemaModifier",
     "Scope",
     "Secrets",
     "Session",
+    "Sharing",
     "SourceContext",
     "SourceError",
+    "Store",
+    "StoreUnavailable",
     "Tool",
     "ToolCallExtensions",
     "ToolDenied",

@@ -21,6 +21,13 @@ class FromContext:
 Extension: TypeAlias = Annotated[T, FromContext]
 """Annotates a parameter that receives the caller's `T`. A type checker sees just `T`."""
 
+
+class Plumbing:
+    """Marks an extension that toolmod supplies, and that says nothing about who is calling."""
+
+    __slots__ = ()
+
+
 _UNTYPED = (str, bytes, int, float, complex, bool, type(None))
 
 

@@ -21,6 +21,8 @@ class Limits:
     """How deeply one MCP message may nest. What gets through must fit a modifier's stack."""
     tools: int = 50_000
     """How many tools one source may list."""
+    store_bytes: int = 128 * _MB
+    """How much of each kind, such as cached results, the memory store holds."""
 
     def __post_init__(self) -> None:
         for limit in fields(self):

@@ -1,6 +1,7 @@
 """The schema phase: from a tool's own schema to what a caller is shown and held to."""
 
 import inspect
+import time
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from typing import NamedTuple, Self
@@ -25,18 +26,26 @@ _FIELD_TYPES: dict[str, type | tuple[type, ...]] = {
 }
 
 
+class Edit(NamedTuple):
+    """A step that changed a schema, and the result."""
+
+    step: Step
+    schema: ToolSchema
+    seconds: float
+
+
 class Draft(NamedTuple):
     """A tool's schema, part of the way through its schema modifiers."""
 
     own: ToolSchema
-    edits: tuple[tuple[Step, ToolSchema], ...] = ()  # each step that changed it, with the result
+    edits: tuple[Edit, ...] = ()
 
     @property
     def schema(self) -> ToolSchema:
-        return self.edits[-1][1] if self.edits else self.own
+        return self.edits[-1].schema if self.edits else self.own
 
     def ever_had(self, parameter: str) -> bool:
-        versions = (self.own, *(schema for _, schema in self.edits))
+        versions = (self.own, *(edit.schema for edit in self.edits))
         return any(has_parameter(schema.input_parameters, parameter) for schema in versions)
 
     def admits(self, step: Step) -> bool:
@@ -46,9 +55,9 @@ class Draft(NamedTuple):
     def hider_of(self, parameter: str) -> Step:
         """The step that took `parameter` out of the model's sight."""
         hiders = (
-            s for s, after in self.edits if not has_parameter(after.input_parameters, parameter)
+            e.step for e in self.edits if not has_parameter(e.schema.input_parameters, parameter)
         )
-        return next(hiders, self.edits[-1][0])
+        return next(hiders, self.edits[-1].step)
 
     async def through(
         self, steps: Sequence[Step], extensions: ToolCallExtensions, wait: Wait
@@ -57,9 +66,11 @@ class Draft(NamedTuple):
         draft = self
         for step in steps:
             if draft.admits(step):
+                start = time.perf_counter()
                 schema = await draft._apply(step, extensions, wait)
                 if repr(schema) != repr(draft.schema):  # `==` would miss a change from 1 to True
-                    draft = draft._replace(edits=(*draft.edits, (step, schema.copy())))
+                    edit = Edit(step, schema.copy(), time.perf_counter() - start)
+                    draft = draft._replace(edits=(*draft.edits, edit))
         return draft
 
     async def _apply(self, step: Step, extensions: ToolCallExtensions, wait: Wait) -> ToolSchema:
@@ -106,7 +117,7 @@ class Face:
             )
             shown = replace(schema, input_parameters=contract.shown)
         except SchemaConflict as conflict:
-            names = ", ".join(dict.fromkeys(step.name for step, _ in draft.edits))
+            names = ", ".join(dict.fromkeys(edit.step.name for edit in draft.edits))
             raise ConfigurationError(
                 f"The tool {f'{own.toolkit}/{own.slug}'!r} can't be shown as its modifiers "
                 f"({names}) left it: {conflict}"

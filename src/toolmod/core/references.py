@@ -15,6 +15,8 @@ from toolmod.core.json_values import SCALARS, to_json
 if TYPE_CHECKING:
     from typing_extensions import TypeForm
 
+    from toolmod.core.params import ToolExecuteParams
+
 
 @dataclass(frozen=True, slots=True, repr=False)
 class FromExtension:
@@ -32,7 +34,7 @@ class FromExtension:
         # A tool may read `None` as "no filter", and callers who lack a value must not share one.
         if value is None:
             raise MissingExtension(f"{self!r} has no value for this caller.")
-        value = _revealed(value)
+        value = revealed(value)
         return value if self.format is None else self.format.format(value)
 
     def __repr__(self) -> str:
@@ -68,7 +70,7 @@ def resolve_setting(value: Any, extensions: ToolCallExtensions) -> Any:
     if isinstance(value, (list, tuple)):
         return [resolve_setting(item, extensions) for item in value]
     try:
-        return to_json(_revealed(value))
+        return to_json(revealed(value))
     except ValueError:
         kind = type(value).__name__
         raise ConfigurationError(
@@ -98,6 +100,18 @@ def share_key(per: Per, session_id: str | None, extensions: ToolCallExtensions) 
     return digest([per, session_id if per == "session" else None])
 
 
+class Sharing:
+    """A `per` setting, checked: it makes the keys under which callers share things in a store."""
+
+    def __init__(self, per: Per) -> None:
+        check_per(per)
+        self._per = per
+
+    def key(self, params: ToolExecuteParams, subject: object = None) -> str:
+        """A digest of `subject`, any JSON value, that is equal for just the callers who share."""
+        return digest([share_key(self._per, params.session_id, params.extensions), subject])
+
+
 def digest(value: object) -> str:
     """A SHA-256 of `value` as JSON, whatever the order of its keys."""
     import hashlib
@@ -106,14 +120,14 @@ def digest(value: object) -> str:
     return hashlib.sha256(text.encode()).hexdigest()
 
 
-def _revealed(value: Any) -> Any:
+def revealed(value: Any) -> Any:
     """The value inside a pydantic secret, which would otherwise be written as stars."""
     return value.get_secret_value() if hasattr(value, "get_secret_value") else value
 
 
 def _identity(value: Any) -> object:
     # Field by field: pydantic's own JSON, with its stars and exclusions, can make callers equal.
-    if (inner := _revealed(value)) is not value:
+    if (inner := revealed(value)) is not value:
         return inner
     if dataclasses.is_dataclass(value):
         return {field.name: getattr(value, field.name) for field in dataclasses.fields(value)}

@@ -6,10 +6,11 @@ from typing import Any
 from mcp.shared.exceptions import MCPError
 from mcp_types import METHOD_NOT_FOUND
 
+from toolmod.core.extensions import Plumbing
 from toolmod.mcp.wire import Json
 
 
-class Peer:
+class Peer(Plumbing):
     """Hears a server's notifications and answers its questions. This one does neither.
 
     A connection has one, and a request may bring its own, which gets all that can be traced to

@@ -1,5 +1,6 @@
 """Checks on what the built-ins are given, so that a mistake surfaces where it is made."""
 
+import math
 from collections.abc import Iterable, Mapping
 from typing import Any, TypeAlias
 
@@ -22,3 +23,11 @@ def mapping_of(values: Mapping[str, Any], setting: str) -> dict[str, Any]:
     if not isinstance(values, Mapping) or not all(key and isinstance(key, str) for key in values):
         raise ConfigurationError(f"{setting} must be a mapping from names to values.")
     return dict(values)
+
+
+def positive(value: object, setting: str, *, whole: bool = False) -> None:
+    """Refuse anything but a finite number above zero."""
+    kinds = (int,) if whole else (int, float)
+    if isinstance(value, bool) or not isinstance(value, kinds) or not 0 < value < math.inf:
+        kind = "whole number" if whole else "number"
+        raise ConfigurationError(f"{setting} must be a {kind} above zero.")

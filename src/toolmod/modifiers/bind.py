@@ -1,12 +1,22 @@
 """`bind`: hide parameters from the model, and fill them."""
 
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
+from contextlib import suppress
+from dataclasses import replace
 from typing import Any
 
 from toolmod import (
+    FromExtension,
+    MissingExtension,
     Modifier,
+    Redactor,
+    Scope,
+    Secrets,
+    ToolCallExtensions,
     ToolExecuteParams,
+    ToolExecutionResponse,
     ToolSchema,
+    after_execute,
     before_execute,
     resolve_setting,
     schema_modifier,
@@ -15,14 +25,21 @@ from toolmod.modifiers._settings import Names, mapping_of
 from toolmod.schemas import remove_parameter, set_argument
 
 
-def bind(arguments: Mapping[str, Any], *, tools: Names = (), toolkits: Names = ()) -> Modifier:
+def bind(
+    arguments: Mapping[str, Any], secret: bool = False, *, tools: Names = (), toolkits: Names = ()
+) -> Modifier:
     """Take each parameter out of the schema, and give the tool this value for it.
 
     A value may be, or hold, a `from_extension`. A model that sends the parameter is refused as
     for any unknown key. A parameter that no tool in scope has is a `ConfigurationError`.
+    With `secret`, the values are masked in the results and errors of every tool in scope, and in
+    explanations, approvals and logs.
     """
-    modifier = Modifier()
-    for name, value in mapping_of(arguments, "bind's `arguments`").items():
+    values = mapping_of(arguments, "bind's `arguments`")
+    scope = Scope(tools, toolkits)
+    tools, toolkits = scope.tools, scope.toolkits
+    modifier = _conceal(values).within(tools, toolkits) if secret else Modifier()
+    for name, value in values.items():
         modifier = modifier.and_then(
             _bind_one(name, value).within(tools, toolkits, parameter=name, must_match=True)
         )
@@ -44,3 +61,31 @@ def _bind_one(name: str, value: Any) -> Modifier:
         return params
 
     return hide.and_then(fill)
+
+
+def _conceal(values: dict[str, Any]) -> Modifier:
+    @before_execute(name="bind")
+    def remember(tool: str, toolkit: str, params: ToolExecuteParams) -> ToolExecuteParams:
+        Secrets.of(params.extensions).add(list(_secrets_in(values, params.extensions)))
+        return params
+
+    @after_execute(name="bind")
+    def mask(
+        tool: str, toolkit: str, response: ToolExecutionResponse, extensions: ToolCallExtensions
+    ) -> ToolExecutionResponse:
+        secrets = list(_secrets_in(values, extensions))
+        Secrets.of(extensions).add(secrets)  # the call may have failed before `remember` ran
+        return Redactor(presets=(), values=secrets).mask_response(response)
+
+    return remember.and_then(mask)
+
+
+def _secrets_in(setting: Any, extensions: ToolCallExtensions) -> Iterator[Any]:
+    if isinstance(setting, (Mapping, list, tuple)):
+        for item in setting.values() if isinstance(setting, Mapping) else setting:
+            yield from _secrets_in(item, extensions)
+        return
+    if isinstance(setting, FromExtension):  # the token is secret, with or without its "Bearer"
+        setting = replace(setting, format=None)
+    with suppress(MissingExtension):  # a tool that lacks the parameter needs no such context
+        yield resolve_setting(setting, extensions)

@@ -8,6 +8,7 @@ from collections.abc import Mapping
 from typing import TYPE_CHECKING, Any, TypeAlias
 
 from toolmod.core import failures
+from toolmod.core.approval import DryRun
 from toolmod.core.call import Call
 from toolmod.core.errors import ToolmodError
 from toolmod.core.extensions import Extensions, ToolCallExtensions
@@ -20,6 +21,8 @@ from toolmod.core.pipeline import Phases, Pipeline, steps_for
 from toolmod.core.response import ToolExecutionResponse
 from toolmod.core.tool_schema import ToolSchema
 from toolmod.runtime.catalog import Catalog, Entry
+from toolmod.runtime.explanation import Explanation
+from toolmod.runtime.recorder import Recorder
 from toolmod.schemas.contract import Contract, InvalidArguments
 
 if TYPE_CHECKING:
@@ -86,6 +89,19 @@ class Session:
         """`execute_tool`, for async callers."""
         return await self._for(arguments, extensions)._execute(name, arguments, awaiting)
 
+    def explain(self, name: str, arguments: Arguments = None, dry_run: bool = False) -> Explanation:
+        """Make a call, and return each step's modifier, change and time, with secrets masked.
+
+        A dry run stops after the before modifiers, and asks nobody for approval.
+        """
+        return drive(self._for(arguments, ())._explain(name, arguments, dry_run, blocking))
+
+    async def aexplain(
+        self, name: str, arguments: Arguments = None, dry_run: bool = False
+    ) -> Explanation:
+        """`explain`, for async callers."""
+        return await self._for(arguments, ())._explain(name, arguments, dry_run, awaiting)
+
     def __repr__(self) -> str:
         return f"<Session {self._id!r} with {self._extensions!r}>"
 
@@ -101,7 +117,22 @@ class Session:
         call = await self._begin(name, arguments, wait, contained)
         return await call.finish()
 
-    async def _begin(self, name: str, arguments: object, wait: Wait, contained: bool) -> Call:
+    async def _explain(
+        self, name: str, arguments: Arguments, dry_run: bool, wait: Wait
+    ) -> Explanation:
+        recorder = Recorder()
+        session = self.with_extensions([DryRun()]) if dry_run else self
+        call = await session._begin(name, arguments, wait, False, recorder)
+        return recorder.explanation(call, call.response if dry_run else await call.finish())
+
+    async def _begin(
+        self,
+        name: str,
+        arguments: object,
+        wait: Wait,
+        contained: bool,
+        recorder: Recorder | None = None,
+    ) -> Call:
         """Take a call as far as its before modifiers."""
         params = ToolExecuteParams(
             call_id=f"call_{next(_call_numbers):x}",
@@ -121,6 +152,8 @@ class Session:
                 visible = [face.shown.name for face in await self._visible(wait)]
                 call = self._toolless_call(name, arguments, params, wait, contained)
                 call.response = failures.unknown_tool(name, visible)
+                if recorder:
+                    recorder.watch(call)
                 return call
         except ToolmodError as error:
             if not contained:
@@ -133,7 +166,11 @@ class Session:
         call = Call(own.slug, own.toolkit, own, pipeline.phases_for(face), params, wait, contained)
         call.runnable, call.face = runnable, face
         try:
-            params.arguments = face.contract.accept(arguments)
+            if recorder:
+                recorder.watch(call)
+                params.arguments = recorder.accept(call, arguments, self._as_sent(arguments))
+            else:
+                params.arguments = face.contract.accept(arguments)
             await call.before()
         except InvalidArguments as error:
             params.arguments = self._as_sent(arguments)

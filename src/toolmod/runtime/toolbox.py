@@ -11,12 +11,15 @@ from typing import TYPE_CHECKING, Any, Self, TypeAlias
 
 from toolmod.core.errors import ConfigurationError
 from toolmod.core.extensions import Extensions, ToolCallExtensions
+from toolmod.core.identity import GENERATED_ID
 from toolmod.core.limits import Limits
 from toolmod.core.loops import Wait, awaiting, blocking, drive, on_sources_loop
 from toolmod.core.modifier import Modifier, Modifiers, flatten
 from toolmod.core.scope import META_TOOLKIT
 from toolmod.core.sources import Runnable, Tool, ToolSource
+from toolmod.core.store import Store
 from toolmod.runtime.catalog import Catalog, Listing
+from toolmod.runtime.memory_store import MemoryStore
 from toolmod.runtime.resolver import UNLISTED, Resolver, runnable_for
 from toolmod.runtime.session import Session
 
@@ -38,10 +41,12 @@ class Toolbox:
         self,
         tools: Iterable[ToolLike | Iterable[ToolLike]],
         modifiers: Modifiers = (),
+        store: Store | None = None,
         *,
         limits: Limits | None = None,
     ) -> None:
         self._limits = limits or Limits()
+        self._store = store or MemoryStore(self._limits.store_bytes)
         self._resolver = Resolver(list(flatten(modifiers)), self._limits)
         self._parts = [_part(tool) for tool in _each_tool(tools)]
         self._sources = [part for part in self._parts if not isinstance(part, Runnable)]
@@ -56,8 +61,10 @@ class Toolbox:
 
     def session(self, session_id: str | None = None, extensions: Extensions = ()) -> Session:
         """One caller's view of the tools. It is cheap: make one per conversation or request."""
-        session_id = os.urandom(16).hex() if session_id is None else session_id
-        return Session(self, self._resolver, session_id, ToolCallExtensions(extensions))
+        session_id = GENERATED_ID + os.urandom(16).hex() if session_id is None else session_id
+        context = ToolCallExtensions(extensions)
+        context.insert(self._store, as_type=Store)
+        return Session(self, self._resolver, session_id, context)
 
     def __enter__(self) -> Self:
         return drive(self._enter(blocking))

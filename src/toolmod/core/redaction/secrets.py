@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from typing import TYPE_CHECKING, Any, overload
 
+from toolmod.core.extensions import Plumbing
 from toolmod.core.redaction.literals import leaves
 from toolmod.core.redaction.redactor import Redactor
 
@@ -11,7 +12,7 @@ if TYPE_CHECKING:
     from toolmod.core.extensions import ToolCallExtensions
 
 
-class Secrets:
+class Secrets(Plumbing):
     """An extension that holds a call's secret values, for whatever shows or logs that call."""
 
     __slots__ = ("_values",)

@@ -1,0 +1,66 @@
+"""Telling one caller from another, by a digest that is the same in any process."""
+
+import dataclasses
+from collections.abc import Mapping
+from enum import Enum
+from typing import Any
+
+from toolmod.core.extensions import Plumbing, ToolCallExtensions, type_name
+from toolmod.core.json_values import SCALARS, to_json
+from toolmod.core.references import digest, revealed
+
+GENERATED_ID = "anonymous-"
+"""Starts a session id that toolmod made up, and that so says nothing about who is calling."""
+
+_DEPTH = 12
+
+
+def caller_digest(session_id: str | None, extensions: ToolCallExtensions) -> str:
+    """A digest of the session's given id and of the data in the caller's extensions."""
+    context = sorted(
+        digest([type_name(key), _data_in(value, _DEPTH, set())])
+        for key, value in (extensions._values or {}).items()
+        if not isinstance(value, Plumbing)
+    )
+    is_given = session_id is not None and not session_id.startswith(GENERATED_ID)
+    return digest([session_id if is_given else None, context])
+
+
+def _data_in(value: Any, depth: int, above: set[int]) -> Any:
+    """What `value` says, as JSON. Context may hold clients and connections, which say nothing."""
+    value = revealed(value)
+    if type(value) in SCALARS:
+        return value
+    if isinstance(value, (Enum, bytes)):
+        return repr(value)
+    if not depth or id(value) in above:
+        return None
+    above = above | {id(value)}
+    if isinstance(value, (list, tuple)):
+        return [_data_in(item, depth - 1, above) for item in value]
+    if isinstance(value, (set, frozenset, Mapping)):
+        items = value.items() if isinstance(value, Mapping) else value
+        return sorted(digest(_data_in(item, depth - 1, above)) for item in items)
+    if not dataclasses.is_dataclass(value) and not hasattr(value, "model_dump"):
+        if not hasattr(value, "__iter__"):  # writing an iterator would use it up
+            try:
+                return to_json(value)  # a UUID, a path, a date
+            except ValueError:
+                pass
+        if len(above) > 1:
+            # Inside an extension, a plain object counts only for its own names and numbers.
+            attributes = _attributes(value).items()
+            return {k: v for k, v in attributes if type(v) in (str, int) and not k.startswith("_")}
+    return {name: _data_in(item, depth - 1, above) for name, item in _attributes(value).items()}
+
+
+def _attributes(value: object) -> dict[str, Any]:
+    state = object.__getstate__(value)  # its `__dict__`, or a pair of that and its slots
+    parts = state if isinstance(state, tuple) else (state,)
+    return {
+        name: item
+        for part in parts
+        if isinstance(part, dict)
+        for name, item in part.items()
+        if name != "__pydantic_fields_set__"
+    }

@@ -1,0 +1,38 @@
+"""`approve`: ask a person before a tool runs."""
+
+from collections.abc import Awaitable, Callable
+
+from toolmod import (
+    ApprovalRequest,
+    Approver,
+    Modifier,
+    ToolDenied,
+    ToolExecuteParams,
+    before_execute,
+)
+from toolmod.modifiers._settings import Names
+
+
+def approve(
+    ask: Callable[[ApprovalRequest], bool | Awaitable[bool]] | None = None,
+    *,
+    tools: Names = (),
+    toolkits: Names = (),
+) -> Modifier:
+    """Run a call only if `ask`, or else the caller's `Approver`, answers `True`.
+
+    It is asked once, after the other before modifiers, so it sees the final arguments, and the
+    wait is outside every `timeout` and `retry`. With nobody to ask, the call is denied.
+    """
+    own = None if ask is None else Approver(ask)
+
+    @before_execute(tools=tools, toolkits=toolkits, name="approve", last=True, must_match=True)
+    def confirm(
+        tool: str, toolkit: str, params: ToolExecuteParams
+    ) -> ToolExecuteParams | Awaitable[ToolExecuteParams]:
+        approver = own or params.extensions.get(Approver)
+        if approver is None:
+            raise ToolDenied("This call needs a person's approval, and there is nobody to ask.")
+        return approver.confirm(tool, toolkit, params)
+
+    return confirm

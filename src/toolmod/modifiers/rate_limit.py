@@ -1,0 +1,56 @@
+"""`rate_limit`: refuse calls that come too often."""
+
+import math
+
+from toolmod import (
+    CallNext,
+    Extension,
+    Modifier,
+    Per,
+    Scope,
+    Sharing,
+    Store,
+    StoreUnavailable,
+    ToolDenied,
+    ToolError,
+    ToolExecuteParams,
+    ToolExecutionResponse,
+    around_execute,
+)
+from toolmod.modifiers._settings import Names, positive
+
+
+def rate_limit(
+    calls: int, seconds: float, per: Per = "everyone", *, tools: Names = (), toolkits: Names = ()
+) -> Modifier:
+    """Allow `calls` in any `seconds`, to all the tools in scope together, for those who share `per`.
+
+    A refused call is not counted, and the model is told how long to wait. While the store is down,
+    every call is refused.
+    """
+    positive(calls, "rate_limit's `calls`", whole=True)
+    positive(seconds, "rate_limit's `seconds`")
+    sharing, scope = Sharing(per), Scope(tools, toolkits)
+    limit = [calls, seconds, scope.tools, scope.toolkits]
+
+    @around_execute(tools=scope.tools, toolkits=scope.toolkits, name="rate_limit", keeps_shape=True)
+    async def admit(
+        tool: str,
+        toolkit: str,
+        params: ToolExecuteParams,
+        call_next: CallNext,
+        store: Extension[Store],
+    ) -> ToolExecutionResponse:
+        try:
+            wait = await store.aadmit(f"rate:{sharing.key(params, limit)}", calls, seconds)
+        except StoreUnavailable as error:
+            message = f"The call did not run, since its rate limit can't be checked. {error}"
+            raise ToolError(message, "unavailable") from error
+        if wait:
+            raise ToolDenied(
+                f"Rate limit reached: {calls} per {seconds:g} seconds. "
+                f"Try again in {math.ceil(wait)} seconds."
+            )
+        return await call_next(params)
+
+    return admit

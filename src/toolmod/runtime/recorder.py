@@ -1,0 +1,189 @@
+"""Watching a call go through its pipeline, by wrapping its steps: other calls pay nothing."""
+
+import inspect
+import time
+from collections.abc import Awaitable, Callable
+from dataclasses import dataclass, replace
+from typing import Any
+
+from toolmod.core.call import Call
+from toolmod.core.content import is_text, payloads, read_data, texts_of
+from toolmod.core.json_values import map_strings
+from toolmod.core.listing import Draft
+from toolmod.core.params import ToolExecuteParams
+from toolmod.core.pipeline import Phases
+from toolmod.core.protocols import CallNext
+from toolmod.core.redaction import Secrets
+from toolmod.core.response import ToolExecutionResponse
+from toolmod.core.step import Step
+from toolmod.core.tool_schema import ToolSchema
+from toolmod.runtime.explanation import ExplainedStep, Explanation
+
+_MASK, _MARK = "[REDACTED]", "[secret]"
+
+
+@dataclass(slots=True)
+class _Record:
+    phase: str
+    name: str
+    before: dict[str, Any]
+    after: dict[str, Any]
+    seconds: float = 0.0
+    note: str = ""
+
+
+class Recorder:
+    """Records one call."""
+
+    def __init__(self) -> None:
+        self._records: list[_Record] = []
+
+    def watch(self, call: Call) -> None:
+        before, around, after = call.phases
+        call.phases = Phases(
+            tuple(self._watched("before", step) for step in before),
+            tuple(self._watched_around(step) for step in around),
+            tuple(self._watched("after", step) for step in after),
+        )
+        if call.response is None:
+            self._schema(call.face.draft)
+            run = call.runnable.run
+
+            def watched(params: ToolExecuteParams, context: dict[str, Any]) -> Any:
+                return self._time(self._add("tool", call.tool, {}), lambda: run(params, context))
+
+            call.runnable = replace(call.runnable, run=watched)
+
+    def accept(self, call: Call, arguments: object, as_sent: dict[str, Any]) -> dict[str, Any]:
+        """Validate the arguments, and record their repairs."""
+        record, repairs = self._add("arguments", "validate", _snapshot(as_sent)), list[str]()
+        accepted: dict[str, Any]
+        accepted = self._time(record, lambda: call.face.contract.accept(arguments, repairs))
+        record.note = "\n".join(repairs)
+        return accepted
+
+    def explanation(self, call: Call, response: ToolExecutionResponse | None) -> Explanation:
+        """Mask only now, so that a secret which a late step found is gone from the early ones."""
+        mask = (call.params.extensions.get(Secrets) or Secrets()).mask
+        steps = tuple(
+            ExplainedStep(
+                phase=record.phase,
+                modifier=record.name,
+                before=_marked(record.before, mask(record.before)),
+                after=_marked(record.after, mask(record.after)),
+                seconds=record.seconds,
+                note=mask(record.note),
+            )
+            for record in self._records
+        )
+        return Explanation(steps=steps, response=response)
+
+    def _schema(self, draft: Draft) -> None:
+        earlier = draft.own
+        for edit in draft.edits:
+            before, after = _snapshot(earlier), _snapshot(edit.schema)
+            self._records.append(_Record("schema", edit.step.name, before, after, edit.seconds))
+            earlier = edit.schema
+
+    def _watched(self, phase: str, step: Step) -> Step:
+        def watched(*values: Any, **context: Any) -> Any:
+            record = self._add(phase, step.name, _snapshot(values[-1]))
+            return self._time(record, lambda: step.function(*values, **context))
+
+        return replace(step, function=watched)
+
+    def _watched_around(self, step: Step) -> Step:
+        def watched(
+            tool: str, toolkit: str, params: ToolExecuteParams, call_next: CallNext, **context: Any
+        ) -> Any:
+            record = self._add("around", step.name, _snapshot(params))
+            given = dict(record.before)
+
+            async def inner(params: ToolExecuteParams) -> ToolExecutionResponse:
+                record.after, start = _snapshot(params), time.perf_counter()
+                try:
+                    response = await call_next(params)
+                finally:
+                    record.seconds -= time.perf_counter() - start
+                record.before = given | _snapshot(response)
+                return response
+
+            return self._time(
+                record, lambda: step.function(tool, toolkit, params, inner, **context)
+            )
+
+        return replace(step, function=watched)
+
+    def _add(self, phase: str, name: str, before: dict[str, Any]) -> _Record:
+        self._records.append(record := _Record(phase, name, before, before))
+        return record
+
+    def _time(self, record: _Record, work: Callable[[], Any]) -> Any:
+        """Do the work of a step, sync or async, and record how it ends."""
+        start = time.perf_counter()
+
+        def end(outcome: Any) -> Any:
+            record.seconds += time.perf_counter() - start
+            if isinstance(outcome, BaseException):
+                record.note = f"{type(outcome).__name__}: {outcome}".removesuffix(": ")
+            else:
+                record.after = (record.after if record.phase == "around" else {}) | _snapshot(
+                    outcome
+                )
+            return outcome
+
+        async def later(pending: Awaitable[Any]) -> Any:
+            try:
+                return end(await pending)
+            except BaseException as error:
+                end(error)
+                raise
+
+        try:
+            outcome = work()
+        except Exception as error:
+            end(error)
+            raise
+        return later(outcome) if inspect.isawaitable(outcome) else end(outcome)
+
+
+def _snapshot(value: object) -> dict[str, Any]:
+    """The parts of a value that a step may change, as JSON that shares nothing with it."""
+    parts: dict[str, Any] = {}
+    if isinstance(value, dict):
+        return {"arguments": map_strings(value, str)}
+    if isinstance(value, ToolExecuteParams):
+        # Any header may be a credential, whatever it is called.
+        headers = dict.fromkeys(value.headers, _MARK)
+        parts = {"headers": headers, "metadata": value.metadata}
+        return _snapshot(value.arguments) | _present(parts)
+    if isinstance(value, ToolExecutionResponse):
+        value._settle()
+        texts = texts_of(value.content)
+        is_copy = "\n".join(texts) == value.error or read_data(texts) == value.data
+        is_copy = is_copy or bool(value._agreed and value._agreed.unwrapped)
+        content = [block for block in value.content if not (is_copy and is_text(block))]
+        sizes = {
+            payload: f"({len(payload):,} characters of base64)" for payload in payloads(content)
+        }
+        parts = {"content": content, "response_metadata": value.metadata, "extra": value.extra}
+        outcome = {"data": value.data, "error": value.error}
+        parts = {key: part for key, part in outcome.items() if part is not None} | _present(parts)
+        return dict(map_strings(parts, lambda text: sizes.get(text, text)))
+    if isinstance(value, ToolSchema):
+        parts = value.to_mcp() | {"aliases": value.aliases, "hidden": value.hidden}
+    return _present(parts)
+
+
+def _present(parts: dict[str, Any]) -> dict[str, Any]:
+    return {key: map_strings(part, str) for key, part in parts.items() if part}
+
+
+def _marked(raw: Any, masked: Any) -> Any:
+    """`masked` with a mark of its own, so that the step in which `redact` masked still shows."""
+    if isinstance(raw, dict) and isinstance(masked, dict) and len(raw) == len(masked):
+        pairs = zip(raw.items(), masked.items(), strict=True)
+        return {_marked(a, b): _marked(first, second) for (a, first), (b, second) in pairs}
+    if isinstance(raw, list) and isinstance(masked, list) and len(raw) == len(masked):
+        return list(map(_marked, raw, masked))
+    return masked.replace(_MASK, _MARK) if isinstance(masked, str) and masked != raw else masked
