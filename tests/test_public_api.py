@@ -29,7 +29,7 @@ PUBLIC = {
     """,
     "toolmod.mcp": "MCPSource",
     "toolmod.modifiers": """
-        approve bind cache deny rate_limit redact
+        approve bind cache deny rate_limit redact rename
     """,
     "toolmod.schemas": """
         has_parameter get_parameter parameter_names
