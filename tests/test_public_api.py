@@ -27,8 +27,10 @@ PUBLIC = {
         ToolError ToolDenied CallPaused
         ToolmodWarning UnmatchedScopeWarning InvalidSchemaWarning
     """,
+    "toolmod.config": "load",
     "toolmod.mcp": "MCPSource",
     "toolmod.modifiers": """
+        allow headers read_only retry timeout
         approve bind cache deny rate_limit redact rename
     """,
     "toolmod.schemas": """

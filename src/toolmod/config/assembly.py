@@ -1,16 +1,18 @@
-"""A toolbox and its caller, from a module and at most one server."""
+"""A toolbox and its caller, from a config file, a module and at most one more server."""
 
 import os
 from collections.abc import Sequence
 from pathlib import Path
 from typing import Any, NamedTuple
 
-from toolmod.config.module import load_module
+from toolmod.config.file import Config, read_config
+from toolmod.config.module import Modules
 from toolmod.core.errors import ConfigurationError
 from toolmod.core.extensions import ToolCallExtensions
 from toolmod.core.sources import ToolSource
 from toolmod.runtime.toolbox import Toolbox
 
+DEFAULT_FILE = Path("toolmod.toml")
 _TOOLKIT = "server"
 
 
@@ -21,21 +23,35 @@ class Assembly(NamedTuple):
     extensions: ToolCallExtensions
 
 
-def assemble(module: Path | None, url: str | None, command: Sequence[str]) -> Assembly:
-    """Put the module's modifiers in front of the server's tools and its own. Starts nothing."""
+def assemble(
+    config: Path | None, module: Path | None, url: str | None, command: Sequence[str]
+) -> Assembly:
+    """Put the file's modifiers, and then the module's, in front of all the tools. Starts nothing.
+
+    Without a `config` or a server, ./toolmod.toml is read if it is there.
+    """
     servers = _servers(url, command)
-    names = _settings_in(module) if module else {}
-    tools = names.get("tools", [])
-    if not servers and not tools:
+    if config is None and not servers and os.path.lexists(DEFAULT_FILE):
+        config = DEFAULT_FILE
+    modules = Modules()
+    settings = read_config(config, modules) if config else Config()
+    if servers and any(server.toolkit.casefold() == _TOOLKIT for server in settings.servers):
         raise ConfigurationError(
-            "There are no tools. End the command with `-- COMMAND ...`, give --url URL, "
+            f"{config}: [servers.{_TOOLKIT}] has the name of the command line's server. Rename it."
+        )
+    names = _settings_in(module, modules) if module else {}
+    tools = names.get("tools", [])
+    if not (servers or settings.servers or tools):
+        raise ConfigurationError(
+            f"There are no tools. Put a [servers.NAME] table in {config or DEFAULT_FILE}, "
+            "end the command with `-- COMMAND ...`, give --url URL, "
             "or give -m a module that has a `tools` list."
         )
     try:
-        toolbox = Toolbox([servers, tools], modifiers=names.get("modifiers", []))
+        toolbox = settings.toolbox(servers, tools, names.get("modifiers", []))
         return Assembly(toolbox, ToolCallExtensions(names.get("extensions", [])))
     except (ConfigurationError, TypeError) as error:
-        raise ConfigurationError(f"{module}: {error}") from error
+        raise ConfigurationError(f"{module or config}: {error}") from error
 
 
 def _servers(url: str | None, command: Sequence[str]) -> list[ToolSource]:
@@ -50,8 +66,8 @@ def _servers(url: str | None, command: Sequence[str]) -> list[ToolSource]:
     return [MCPSource(_TOOLKIT, command=command[0], args=command[1:], env=os.environ)]
 
 
-def _settings_in(path: Path) -> dict[str, Any]:
-    names = vars(load_module(path))
+def _settings_in(path: Path, modules: Modules) -> dict[str, Any]:
+    names = vars(modules.load(path))
     # Required even when empty: a misspelt list of rules must not leave a server unguarded.
     if names.get("modifiers") is None:
         raise ConfigurationError(f"{path} has no `modifiers` list. Add one, even if it is empty.")

@@ -1,11 +1,25 @@
 """Running a user's Python file."""
 
+import os
 import sys
 import traceback
 from pathlib import Path
 from types import ModuleType
 
 from toolmod.core.errors import ConfigurationError
+
+
+class Modules:
+    """The files that one configuration has run, so that each runs once."""
+
+    def __init__(self) -> None:
+        self._loaded: dict[str, ModuleType] = {}
+
+    def load(self, path: Path) -> ModuleType:
+        key = os.path.realpath(path)
+        if key not in self._loaded:
+            self._loaded[key] = load_module(path)
+        return self._loaded[key]
 
 
 def load_module(path: Path) -> ModuleType:

@@ -1,0 +1,96 @@
+"""From a file on disk to TOML tables, with the cause named when that fails."""
+
+import re
+import tomllib
+from pathlib import Path
+from typing import Any
+
+from toolmod.core.errors import ConfigurationError
+
+MAX_CHARACTERS = 1_000_000
+MAX_DEPTH = 50
+
+_TOO_DEEP = f"it nests more than {MAX_DEPTH} levels deep."
+_BASIC = r'"(?:[^"\\\n]|\\.)*+"'
+_LITERAL = r"'[^'\n]*+'"
+# The parser's time and memory grow with the square of a dotted key's length.
+_LONG_KEY = re.compile(
+    rf"(?:^|[{{,\[])[ \t]*+(?:(?:[\w-]++|{_BASIC}|{_LITERAL})[ \t]*+\.[ \t]*+){{{MAX_DEPTH}}}", re.M
+)
+_STRINGS = re.compile(
+    rf"#.*|'''[\s\S]*?'{{3,5}}|\"\"\"(?:[^\\]|\\[\s\S])*?\"{{3,5}}|{_LITERAL}|(?P<basic>{_BASIC})"
+)
+_PATH = re.compile(r'["=;][A-Za-z]:\\|^"(?:\.\.?|~|%\w+%|\$\{\w+\}(?=\S*$))\\|^"\S*\.\w{1,4}"$')
+_BACKSLASH = (
+    "In double quotes a backslash starts an escape, so write a Windows path or a pattern "
+    "in single quotes, as in 'C:\\data'."
+)
+_CAUSES = {
+    r"\x00": "The file seems to be UTF-16. Save it as UTF-8.",
+    r"[\u2018\u2019\u201c-\u201e]": "The line has curly quotes. Use straight ones.",
+    r"[\xa0\u2000-\u200f\u202f\u3000\ufeff]": "The line has a no-break or invisible space.",
+    r'"[^"]*\\': _BACKSLASH,
+    r"(?i)^\s*\[\[?\s*modifiers\s*\]": "Start each modifier with [[modifiers]], in two brackets.",
+    r"^\s*\{": "This looks like JSON, not TOML.",
+    r"^\s*(?://|;)": "A comment starts with #.",
+    r"=\s*\{[^}]*$": "A table in braces must be on one line.",
+    r"=\s*(?:True|False|TRUE|FALSE)\b": "Write true and false in lower case.",
+    r"=\s*(?!true\b|false\b)[A-Za-z$/~.]": "Text needs quotes around it.",
+}
+
+
+def read_document(path: Path) -> dict[str, Any]:
+    """The file's tables. A `ConfigurationError` names the line, and quotes none of it."""
+    try:
+        with path.open(encoding="utf-8-sig") as file:
+            text = file.read(MAX_CHARACTERS + 1)
+    except OSError as error:
+        raise ConfigurationError(f"can't read it: {error.strerror}.") from None
+    except UnicodeDecodeError:
+        raise ConfigurationError(
+            "it is not UTF-8. Save it with that encoding: Windows PowerShell writes UTF-16 "
+            "unless it is given `-Encoding utf8`."
+        ) from None
+    if len(text) > MAX_CHARACTERS:
+        raise ConfigurationError(f"it is longer than {MAX_CHARACTERS:,} characters.")
+    document = _parse(text)
+    _check_depth(document, MAX_DEPTH)
+    _check_escapes(text)
+    return document
+
+
+def _parse(text: str) -> dict[str, Any]:
+    if _LONG_KEY.search(text):
+        raise ConfigurationError(_TOO_DEEP)
+    try:
+        return tomllib.loads(text)
+    except RecursionError:
+        raise ConfigurationError(_TOO_DEEP) from None
+    except tomllib.TOMLDecodeError as error:
+        number = re.search(r"\(at line (\d+), column \d+\)$", str(error))
+        line = text.split("\n")[int(number[1]) - 1] if number else text.rstrip().split("\n")[-1]
+        causes = (cause for sign, cause in _CAUSES.items() if re.search(sign, line[:1000]))
+        raise ConfigurationError(f"not valid TOML: {error}. {next(causes, '')}".strip()) from None
+    except ValueError:
+        raise ConfigurationError("a number in it has too many digits.") from None
+
+
+def _check_depth(value: object, room: int) -> None:
+    if isinstance(value, dict | list):
+        if not room:
+            raise ConfigurationError(_TOO_DEEP)
+        for item in value.values() if isinstance(value, dict) else value:
+            _check_depth(item, room - 1)
+
+
+def _check_escapes(text: str) -> None:
+    """Refuse the paths and patterns that are valid TOML only by accident."""
+    for string in _STRINGS.finditer(text):
+        written = string["basic"] or ""
+        escapes = set(re.findall(r"\\(.)", written))
+        if escapes & set("bf") or (escapes & set("tnr") and _PATH.search(written)):
+            line = text.count("\n", 0, string.start()) + 1
+            raise ConfigurationError(
+                f"line {line} has a backslash that would become a control character. "
+                f"{_BACKSLASH} If you mean the control character, use triple double quotes."
+            )
