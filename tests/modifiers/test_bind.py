@@ -97,3 +97,16 @@ def test_any_parameter_of_a_real_tool_can_be_bound(catalog):
             assert session.execute_tool(row["name"], {name: 1}).error_kind == "invalid_arguments"
             response = session.execute_tool(row["name"])
             assert response.error_kind == "invalid_arguments" or response.data[name] == "bound"
+
+
+def test_a_secret_value_is_masked_in_what_any_tool_gives_back_and_in_logs(caplog):
+    def login(account: str):
+        raise ValueError(f"{account} was refused")
+
+    leaky = Recorder("env", result={"seen": "as open sesame"})
+    bound = bind({"account": from_extension(Tenant, "id", "Key {}")}, secret=True)
+    session = session_of([login, account_tool(), leaky], bound, extensions=[Tenant("open sesame")])
+    assert session.execute_tool("echo").data == {"account": "Key [REDACTED]"}
+    assert session.execute_tool("env").data == {"seen": "as [REDACTED]"}
+    session.execute_tool("login")
+    assert "was refused" in caplog.text and "sesame" not in caplog.text

@@ -2,12 +2,8 @@
 
 from toolmod import (
     Modifier,
-    ToolDenied,
-    ToolExecuteParams,
-    ToolSchema,
-    before_execute,
-    schema_modifier,
 )
+from toolmod.modifiers._blocking import blocker
 from toolmod.modifiers._settings import Names, names_of
 
 
@@ -21,18 +17,3 @@ def deny(names: Names, *, tools: Names = (), toolkits: Names = ()) -> Modifier:
         return Modifier()
     blocked = blocker("deny").within(denied, must_match=True)
     return blocked.within(tools, toolkits, must_match=True)
-
-
-def blocker(name: str) -> Modifier:
-    """Hides every tool, and refuses its calls for a host that runs only the before phase."""
-
-    @schema_modifier(name=name)
-    def hide(tool: str, toolkit: str, schema: ToolSchema) -> ToolSchema:
-        schema.hidden = True
-        return schema
-
-    @before_execute(name=name)
-    def refuse(tool: str, toolkit: str, params: ToolExecuteParams) -> ToolExecuteParams:
-        raise ToolDenied(f"The tool {tool!r} is not available.")
-
-    return hide.and_then(refuse)

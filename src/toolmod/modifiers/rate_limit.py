@@ -23,7 +23,7 @@ from toolmod.modifiers._settings import Names, positive
 def rate_limit(
     calls: int, seconds: float, per: Per = "everyone", *, tools: Names = (), toolkits: Names = ()
 ) -> Modifier:
-    """Allow `calls` in any `seconds`, to all the tools in scope together, for those who share `per`.
+    """Allow `calls` in any `seconds`, to the tools in scope together, for those who share `per`.
 
     A refused call is not counted, and the model is told how long to wait. While the store is down,
     every call is refused.

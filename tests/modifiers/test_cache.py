@@ -1,0 +1,90 @@
+import asyncio
+import time
+
+import pytest
+
+from tests.support.tools import Recorder, Tenant, mcp_result, session_of
+from toolmod import (
+    ConfigurationError,
+    Toolbox,
+    ToolExecuteParams,
+    ToolExecutionResponse,
+    after_execute,
+    from_extension,
+)
+from toolmod.modifiers import cache
+
+
+@pytest.mark.parametrize(
+    ("per", "runs"), [("everyone", 1), (from_extension(Tenant, "id"), 2), ("session", 3)]
+)
+def test_per_says_which_callers_share_an_answer(per, runs):
+    tool = Recorder()
+    toolbox = Toolbox([tool.tool], [cache(60, per)])
+    for session in [toolbox.session(extensions=[Tenant(name)]) for name in "aba"] * 2:
+        assert session.execute_tool("echo", {"text": "x"}).data == {"text": "x"}
+    assert len(tool.calls) == runs
+
+
+def test_the_key_is_the_tool_its_arguments_and_its_headers():
+    one, two = Recorder("one", properties={}), Recorder("two", properties={})
+    session = session_of([one, two], cache(60, "everyone"))
+    signed = ToolExecuteParams(arguments={"a": 1, "b": 2}, headers={"A": "b"})
+    for arguments in ({"a": 1, "b": 2}, {"b": 2, "a": 1}, {"a": True, "b": 2}, signed):
+        session.execute_tool("one", arguments)
+    session.execute_tool("two", {"a": 1, "b": 2})
+    assert (len(one.calls), len(two.calls)) == (3, 1)
+
+
+@pytest.mark.parametrize(
+    "result", [[1], mcp_result("[1]"), mcp_result('{"a": []}'), mcp_result(structuredContent=[1])]
+)
+def test_a_hit_equals_the_miss_and_passes_the_after_modifiers_afresh(result):
+    @after_execute
+    def mark(tool, toolkit, response):
+        response.metadata["marks"] = response.metadata.get("marks", 0) + 1
+        return response
+
+    tool = Recorder(result=result)
+    session = session_of(tool, cache(60, "session"), mark)
+    miss, hit = session.execute_tool("echo"), session.execute_tool("echo")
+    assert (hit, hit.to_mcp(), len(tool.calls)) == (miss, miss.to_mcp(), 1)
+
+
+def test_failures_are_not_kept_and_successes_expire(monkeypatch):
+    tool = Recorder(result=ToolExecutionResponse(error="no"))
+    session = session_of(tool, cache(60, "everyone"))
+    session.execute_tool("echo")
+    tool.result = "yes"
+    assert [session.execute_tool("echo").data for _ in "12"] == ["yes", "yes"]
+    later = time.monotonic() + 61
+    monkeypatch.setattr(time, "monotonic", lambda: later)
+    session.execute_tool("echo")
+    assert len(tool.calls) == 3
+
+
+@pytest.mark.anyio
+@pytest.mark.parametrize(("cancelled", "runs"), [(None, 1), (0, 2), (1, 1)])
+async def test_equal_calls_in_flight_run_once_whoever_gives_up(cancelled, runs):
+    started, release = [], asyncio.Event()
+
+    async def slow():
+        started.append(True)
+        await release.wait()
+        return ["done"]
+
+    session = session_of(slow, cache(60, "everyone"))
+    await session.atools()
+    calls = [asyncio.create_task(session.aexecute_tool("slow")) for _ in range(5)]
+    await asyncio.sleep(0)
+    if cancelled is not None:
+        calls.pop(cancelled).cancel()
+        await asyncio.sleep(0)
+    release.set()
+    assert {response.text for response in await asyncio.gather(*calls)} == {'["done"]'}
+    assert len(started) == runs
+
+
+def test_per_is_checked():
+    with pytest.raises(ConfigurationError, match="`per`"):
+        cache(60, "user")
