@@ -30,6 +30,7 @@ PUBLIC = {
     "toolmod.config": "load",
     "toolmod.mcp": "MCPSource",
     "toolmod.modifiers": """
+        audit drop_fields select trace
         allow headers read_only retry timeout
         approve bind cache deny rate_limit redact rename
     """,

@@ -8,6 +8,7 @@ from toolmod.core.json_values import SCALARS, to_json
 from toolmod.core.redaction.fields import Fields, Path
 from toolmod.core.redaction.json_text import Edit, Fragment, edits_for, find_json
 from toolmod.core.redaction.names import Judge, judge_for
+from toolmod.core.redaction.personal import is_card
 from toolmod.core.redaction.rules import MASK, Rule, Span, scan
 
 # JSON in a string that nests deeper is masked as plain text, which needs no recursion.
@@ -26,12 +27,14 @@ class Masking:
         fields: Fields,
         literals: frozenset[str],
         secret_names: bool,
+        cards: bool,
         report: Callable[[Any], None] | None,
     ) -> None:
         self._rules = rules
         self._fields = fields
         self._literals = literals
         self._secret_names = secret_names
+        self._cards = cards
         self._report = report
         self._judges: dict[str, Judge | None] = {}
         self._seen: set[str] = set()
@@ -63,7 +66,7 @@ class Masking:
             written = to_json(value)
             self.prepare(written)
             return self._value(written, path, judge)
-        elif (judge or self._literals) and self._is_secret_number(value, judge):
+        elif (judge or self._literals or self._cards) and self._is_secret_number(value, judge):
             return self._hide(value)
         return value
 
@@ -136,7 +139,8 @@ class Masking:
             return False
         # A small number under a secret's name is a count or a switch; a longer one may be a PIN.
         is_pin = judge and isinstance(value, int) and abs(value) >= 1000 and judge(str(value))
-        return is_pin or str(value).removesuffix(".0") in self._literals
+        digits = str(value).removesuffix(".0")
+        return is_pin or digits in self._literals or (self._cards and is_card(digits))
 
     def _text(self, text: str, path: Path) -> str:
         fragments = self._fragments.get(text, [])

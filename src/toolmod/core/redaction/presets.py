@@ -5,6 +5,7 @@ from collections.abc import Mapping
 
 from toolmod.core.redaction.assignments import ASSIGNMENTS
 from toolmod.core.redaction.names import is_authorization, is_filled, is_random
+from toolmod.core.redaction.personal import CARDS, EMAILS, PHONES
 from toolmod.core.redaction.rules import Rule, first_group
 
 _TOKENS = {
@@ -90,4 +91,7 @@ _SECRETS = (
 
 PRESETS: Mapping[str, tuple[Rule, ...]] = {
     "secrets": _SECRETS,
+    "emails": EMAILS,
+    "cards": CARDS,
+    "phones": PHONES,
 }

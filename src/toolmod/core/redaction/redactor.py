@@ -8,6 +8,7 @@ from typing import TYPE_CHECKING, Any, overload
 
 from toolmod.core.content import Block, texts_of
 from toolmod.core.errors import ConfigurationError
+from toolmod.core.redaction.dropping import block_without, without
 from toolmod.core.redaction.fields import Fields
 from toolmod.core.redaction.literals import leaves, literal_rules
 from toolmod.core.redaction.masking import Masking
@@ -35,7 +36,7 @@ class Redactor:
     pattern that RE2 can't run.
     """
 
-    __slots__ = ("_fields", "_literals", "_rules", "_secret_names")
+    __slots__ = ("_cards", "_fields", "_literals", "_rules", "_secret_names")
 
     def __init__(
         self,
@@ -47,6 +48,7 @@ class Redactor:
         names = [_preset_name(name) for name in _entries(presets)]
         known = set(leaves(values if isinstance(values, dict) else _entries(values)))
         self._secret_names = "secrets" in names
+        self._cards = "cards" in names
         self._fields = Fields(_field_name(name) for name in _entries(fields))
         self._literals = frozenset(text.removesuffix(".0") for text in known)
         self._rules = (
@@ -93,12 +95,25 @@ class Redactor:
         response._settle()
         return response
 
+    def drop_from(self, response: ToolExecutionResponse) -> ToolExecutionResponse:
+        """As `mask_response`, but wherever the `fields` are JSON they go, key and all."""
+        if fields := self._fields:
+            response._settle()
+            response.data = without(fields, response.data)
+            response._settle()
+            response.content = [block_without(fields, block) for block in response.content]
+            response.metadata = without(fields, response.metadata)
+            response.extra = without(fields, response.extra)
+            response._agree()
+        return self.mask_response(response)
+
     def _masking(self, found: Secrets | None) -> Masking:
         return Masking(
             rules=self._rules,
             fields=self._fields,
             literals=self._literals,
             secret_names=self._secret_names,
+            cards=self._cards,
             report=None if found is None else found.add,
         )
 

@@ -1,0 +1,127 @@
+import json
+import subprocess
+import sys
+from datetime import datetime
+
+import pytest
+
+from toolmod import (
+    ConfigurationError,
+    Toolbox,
+    ToolDenied,
+    ToolError,
+    ToolExecuteParams,
+    ToolmodError,
+    before_execute,
+)
+from toolmod.modifiers import audit, bind
+
+
+def search(query: str, account: str = "", limit: int = 10):
+    if query.startswith("fail"):
+        raise ToolError(f"{query} for {account}")
+    return "found"
+
+
+@pytest.fixture
+def log(tmp_path):
+    return tmp_path / "audit.jsonl"
+
+
+def session(*modifiers):
+    return Toolbox([search], modifiers=modifiers).session("s1")
+
+
+def records(log):
+    return [json.loads(line) for line in log.read_text().splitlines()]
+
+
+def test_a_record_has_the_arguments_that_the_tool_got(log):
+    query = "a\nb\u2028\x1b[2J"
+    call = ToolExecuteParams(arguments={"query": query}, call_id="c1")
+    session(audit(log), bind({"limit": 50})).execute_tool("search", call)
+    (record,) = records(log)
+    assert datetime.fromisoformat(record.pop("time")).tzinfo
+    assert record == {
+        "version": 1,
+        "session_id": "s1",
+        "call_id": "c1",
+        "toolkit": "local",
+        "tool": "search",
+        "arguments": {"query": query, "limit": 50},
+        "successful": True,
+        "error_kind": None,
+        "error": None,
+    }
+    assert log.stat().st_mode & 0o777 == 0o600
+
+
+def test_calls_that_fail_in_any_way_are_recorded(log):
+    @before_execute
+    def guard(tool, toolkit, params):
+        if params.arguments["query"] == "deny":
+            raise ToolDenied
+        return params
+
+    caller = session(guard, audit(log))
+    for arguments in ({"query": "deny"}, {"query": "fail"}, "{not json"):
+        caller.execute_tool("search", arguments)
+    caller.execute_tool("wipe")
+    kinds = [record["error_kind"] for record in records(log)]
+    assert kinds == ["denied", "tool", "invalid_arguments", "unknown_tool"]
+
+
+def test_bound_secrets_and_header_values_stay_out(log):
+    caller = session(audit(log), bind({"account": "open sesame"}, secret=True))
+    headers = {"X-Team": "blue-team"}
+    caller.execute_tool("search", ToolExecuteParams(arguments={"query": "fail"}, headers=headers))
+    caller.execute_tool("search", {"query": "open sesame", "limit": "many"})
+    caller.execute_tool("open sesame", {"password": "swordfish"})
+    assert records(log)[0]["arguments"] == {"query": "fail", "account": "[REDACTED]"}
+    assert len(records(log)) == 3
+    assert not any(word in log.read_text() for word in ("sesame", "blue-team", "swordfish"))
+
+
+def test_a_header_that_an_error_quotes_is_masked(log):
+    call = ToolExecuteParams(arguments={"query": "fail", "account": "blue"}, headers={"A": "blue"})
+    session(audit(log)).execute_tool("search", call)
+    assert records(log)[0]["error"] == "fail for [REDACTED]"
+
+
+def test_a_torn_line_does_not_swallow_the_next_record(log):
+    log.write_text('{"version": 1, "ti')
+    session(audit(log)).execute_tool("search", {"query": "a"})
+    _, line = log.read_text().splitlines()
+    assert json.loads(line)["tool"] == "search"
+
+
+def test_an_unwritable_path_is_refused_when_the_modifier_is_made(tmp_path):
+    for path in (tmp_path, tmp_path / "missing" / "log", "", 3):
+        with pytest.raises(ConfigurationError, match="`path`"):
+            audit(path)
+
+
+def test_no_tool_runs_while_the_log_cannot_be_opened(log):
+    caller = session(audit(log))
+    log.unlink()
+    log.mkdir()
+    with pytest.raises(ToolmodError, match="can't write") as raised:
+        caller.execute_tool("search", {"query": "a"})
+    assert not raised.value.tool_ran
+
+
+WRITER = """
+import sys
+from toolmod import Tool, Toolbox, ToolSchema
+from toolmod.modifiers import audit
+tool = Tool(ToolSchema(slug="note"), lambda params: None)
+session = Toolbox([tool], modifiers=[audit(sys.argv[1])]).session()
+for number in range(50):
+    session.execute_tool("note", {"text": "word " * 4000})
+"""
+
+
+def test_several_processes_write_whole_lines(log):
+    writers = [subprocess.Popen([sys.executable, "-c", WRITER, log]) for _ in range(3)]
+    assert [writer.wait() for writer in writers] == [0, 0, 0]
+    assert len({record["call_id"] for record in records(log)}) == 150
