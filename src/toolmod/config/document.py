@@ -32,6 +32,7 @@ _CAUSES = {
     r'"[^"]*\\': _BACKSLASH,
     r"(?i)^\s*\[\[?\s*modifiers\s*\]": "Start each modifier with [[modifiers]], in two brackets.",
     r"^\s*\{": "This looks like JSON, not TOML.",
+    r"^\s*```": "Remove the Markdown fence.",
     r"^\s*(?://|;)": "A comment starts with #.",
     r"=\s*\{[^}]*$": "A table in braces must be on one line.",
     r"=\s*(?:True|False|TRUE|FALSE)\b": "Write true and false in lower case.",
@@ -54,6 +55,8 @@ def read_document(path: Path) -> dict[str, Any]:
     if len(text) > MAX_CHARACTERS:
         raise ConfigurationError(f"it is longer than {MAX_CHARACTERS:,} characters.")
     document = _parse(text)
+    if not document:  # as a failed save leaves it, and then a server would run without its rules
+        raise ConfigurationError("it has no settings.")
     _check_depth(document, MAX_DEPTH)
     _check_escapes(text)
     return document

@@ -101,9 +101,11 @@ def _servers(tables: object, folder: Path) -> list[ToolSource]:
     return list(servers.values())
 
 
-def _server(name: str, table: object, folder: Path) -> ToolSource:
+def _server(name: str, table: dict[str, Any], folder: Path) -> ToolSource:
     from toolmod.mcp import MCPSource
 
+    if misplaced := table.keys() & {"version", "prefix"}:
+        raise ConfigurationError(f"put {min(misplaced)!r} at the top of the file, above any table.")
     settings = arguments_for(MCPSource, table, folder, skip=["toolkit"], extra=_SERVER_TYPES)
     if command := settings.get("command"):
         program = path_from(folder, command, "command")

@@ -44,7 +44,7 @@ def respell(table: object, keys: Collection[str], *, others: bool = False) -> di
     spellings = {folded(key): key for key in keys}
     result: dict[str, Any] = {}
     for written, value in table.items():
-        key = written if written in keys else spellings.get(folded(written), written)
+        key: str = written if written in keys else spellings.get(folded(written)) or written
         if key not in keys and not others:
             raise ConfigurationError(f"unknown key {key!r}. {suggestion(key, keys)}")
         if key in result:
@@ -79,7 +79,7 @@ def arguments_for(
 
 
 def checked(key: str, written: Any, hint: Any, folder: Path) -> Any:
-    """One value as the type that `hint` names, with variables read and paths taken from `folder`."""
+    """One value as the type `hint`, with variables read and paths taken from `folder`."""
     from pydantic import PydanticUserError, TypeAdapter
 
     value = expand(written, key)
