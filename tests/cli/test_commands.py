@@ -128,3 +128,75 @@ def test_a_signal_during_the_start_ends_the_server_too(stop, tmp_path):
         assert (process.stderr.read(), process.wait()) == ("", 130)
     with pytest.raises(ProcessLookupError):
         os.kill(server, 0)
+
+
+GUARDED = (
+    ECHO
+    + """
+from toolmod.modifiers import approve, bind, deny
+def wipe(): ...
+tools = [echo, wipe]
+modifiers = [bind({"text": "hunter2-secret"}, secret=True), deny("wipe"), approve()]
+"""
+)
+
+
+def test_a_dry_run_shows_masked_steps_and_runs_nothing(toolmod):
+    run = toolmod("call", "echo", "--dry-run", "--json", module=GUARDED)
+    outcome = json.loads(run.stdout)
+    assert list(outcome) == ["successful", "data", "error", "error_kind", "steps"]
+    assert '+ arguments.text: "[secret]"' in [step["change"] for step in outcome["steps"]]
+    assert "hunter2" not in run.stdout
+    assert (run.returncode, run.stderr) == (0, "")
+
+
+def test_explain_cuts_a_long_change_but_not_the_result(toolmod):
+    shown = toolmod("call", "echo", '{"text": "ab", "times": 500}', "--explain").stdout
+    assert "more characters)" in shown
+    assert shown.endswith("The model reads:\n" + "ab" * 500 + "\n")
+    assert "\x1b" not in shown
+
+
+@pytest.mark.parametrize(("answer", "status"), [(b"yes\n", 0), (b"\n", 1)])
+def test_only_a_typed_yes_approves(toolmod, answer, status):
+    screen, terminal = pty.openpty()
+    os.write(screen, answer)
+    run = toolmod("call", "echo", module=GUARDED, stdin=terminal)
+    os.close(terminal)
+    question = os.read(screen, 4096)
+    os.close(screen)
+    assert b"Allow local/echo" in question
+    assert (run.returncode, "noise" in run.stderr) == (status, status == 0)
+
+
+def test_a_piped_yes_is_no_approval(toolmod):
+    run = toolmod("call", "echo", module=GUARDED, input="yes\n")
+    assert run.returncode == 1
+    assert "no terminal" in run.stderr
+
+
+def test_endless_arguments_are_refused(toolmod):
+    with open("/dev/zero") as endless:
+        run = toolmod("call", "echo", "-", "--json", stdin=endless)
+    assert json.loads(run.stdout)["error_kind"] == "invalid_arguments"
+
+
+def test_the_diff_has_changed_and_hidden_tools(toolmod):
+    echo, wipe = json.loads(toolmod("tools", "--diff", "--json", module=GUARDED).stdout)
+    assert any(line.startswith("- inputSchema.properties.text") for line in echo["changes"])
+    assert (wipe["after"], wipe["modifiers"], wipe["tokens_after"]) == (None, ["deny"], 0)
+
+
+@pytest.mark.parametrize(
+    ("config", "status", "message"),
+    [
+        ("", 0, "No problems in 1 tool."),
+        ('[[modifiers]]\nuse = "deny"\nnames = ["ecoh"]', 1, "Did you mean 'echo'?"),
+        ("[[modifiers", 2, "other.toml"),
+    ],
+)
+def test_check_says_by_its_status_what_it_found(toolmod, tmp_path, config, status, message):
+    (tmp_path / "other.toml").write_text(config)
+    run = toolmod("check", "-c", "other.toml")
+    assert run.returncode == status
+    assert message in run.stdout + run.stderr

@@ -6,12 +6,14 @@ from typing import Annotated
 import typer
 
 from toolmod.cli.call import call
+from toolmod.cli.check import check
 from toolmod.cli.tools import tools
 
 app = typer.Typer(no_args_is_help=True, add_completion=False, pretty_exceptions_enable=False)
 _SERVER_HELP = "To run an MCP server, end with: -- COMMAND ..."
 app.command(epilog=_SERVER_HELP)(tools)
 app.command(epilog=_SERVER_HELP)(call)
+app.command(epilog=_SERVER_HELP)(check)
 
 
 def _print_version(wanted: bool) -> None:

@@ -1,12 +1,24 @@
 """`toolmod call`."""
 
+import json
 import sys
-from typing import Annotated
+from typing import Annotated, TextIO
 
 import typer
 
-from toolmod.cli.opening import ModuleOption, UrlOption, open_session
+from toolmod.cli.opening import (
+    ConfigOption,
+    ModuleOption,
+    UrlOption,
+    open_session,
+    reporting_mistakes,
+)
+from toolmod.cli.page import Page
+from toolmod.cli.steps import steps_as_json, write_steps
 from toolmod.cli.terminal import claim_stdout, report, write_json, write_text
+from toolmod.config.assembly import assemble
+from toolmod.core.response import ToolExecutionResponse
+from toolmod.runtime.explanation import Explanation
 
 
 def call(
@@ -15,24 +27,61 @@ def call(
     arguments: Annotated[
         str, typer.Argument(metavar="JSON", help="The arguments, or - to read them from stdin.")
     ] = "{}",
+    config: ConfigOption = None,
     module: ModuleOption = None,
     url: UrlOption = None,
     as_json: Annotated[bool, typer.Option("--json", help="Print the outcome as JSON.")] = False,
+    explain: Annotated[
+        bool, typer.Option("--explain", help="Show what each step changed, and its time.")
+    ] = False,
+    dry_run: Annotated[
+        bool, typer.Option("--dry-run", help="Show the steps before the tool, and stop there.")
+    ] = False,
 ) -> None:
     """Call one tool as the model would, and print what it would read."""
-    output = claim_stdout()
-    if arguments == "-":
-        try:
-            arguments = sys.stdin.buffer.read().decode("utf-8-sig")
-        except UnicodeDecodeError as error:
-            raise typer.BadParameter("stdin is not UTF-8 text.", param_hint="JSON") from error
-    with open_session(module, url, context.obj) as session:
-        response = session.execute_tool(tool, arguments)
+    output, explanation = claim_stdout(), None
+    with reporting_mistakes(module):
+        assembly = assemble(config, module, url, context.obj)
+        if arguments == "-":
+            arguments = _read_stdin(assembly.toolbox._limits.argument_bytes)
+        with open_session(assembly) as session:
+            if explain or dry_run:
+                explanation = session.explain(tool, arguments, dry_run)
+                response = explanation.response
+            else:
+                response = session.execute_tool(tool, arguments)
     if as_json:
         fields = ("successful", "data", "error", "error_kind")
-        write_json(output, {name: getattr(response, name) for name in fields})
-    elif response.successful:
-        write_text(output, response.text)
+        outcome = {name: getattr(response or ToolExecutionResponse(), name) for name in fields}
+        write_json(output, outcome | ({"steps": steps_as_json(explanation)} if explanation else {}))
     else:
+        _write_outcome(output, response, explanation)
+    raise typer.Exit(0 if response is None or response.successful else 1)
+
+
+def _read_stdin(limit: int) -> str:
+    data = sys.stdin.buffer.read(limit + 1)
+    if len(data) > limit:
+        return data.decode(errors="replace")  # enough for the call to be refused as too large
+    try:
+        return data.decode("utf-8-sig")
+    except UnicodeDecodeError as error:
+        raise typer.BadParameter("stdin is not UTF-8 text.", param_hint="JSON") from error
+
+
+def _write_outcome(
+    output: TextIO, response: ToolExecutionResponse | None, explanation: Explanation | None
+) -> None:
+    if explanation and explanation.steps:
+        page = Page(output)
+        write_steps(page, explanation)
+        page.line()
+        if response is None:
+            page.line(("Dry run: the tool did not run. The arguments so far:", "bold"))
+            page.paragraph(json.dumps(explanation.steps[-1].after["arguments"], ensure_ascii=False))
+        elif response.successful:
+            page.line(("The model reads:", "bold"))
+    if response and response.successful:
+        write_text(output, response.text)
+    elif response:
         report("error", response.text)
-    raise typer.Exit(0 if response.successful else 1)

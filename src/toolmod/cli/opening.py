@@ -1,19 +1,30 @@
 """The options that say which tools to use, and the session that they give."""
 
 import signal
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager
 from pathlib import Path
 from typing import Annotated
 
 import typer
 
+from toolmod.cli.approval import ask_in_terminal
 from toolmod.cli.terminal import report, report_logs, spinner
-from toolmod.config.assembly import assemble
+from toolmod.config.assembly import Assembly
 from toolmod.config.module import place_in
+from toolmod.core.approval import Approver
 from toolmod.core.errors import ToolmodError
 from toolmod.runtime.session import Session
 
+ConfigOption = Annotated[
+    Path | None,
+    typer.Option(
+        "--config",
+        "-c",
+        metavar="FILE",
+        help="A toolmod.toml or an MCP client's file. With no server given: ./toolmod.toml.",
+    ),
+]
 ModuleOption = Annotated[
     Path | None,
     typer.Option(
@@ -27,17 +38,13 @@ UrlOption = Annotated[str | None, typer.Option("--url", metavar="URL", help="An 
 
 
 @contextmanager
-def open_session(module: Path | None, url: str | None, command: Sequence[str]) -> Iterator[Session]:
-    """Keep the servers running inside the block. A host's mistake is reported, with status 2."""
+def reporting_mistakes(module: Path | None) -> Iterator[None]:
+    """Report a host's mistake inside the block, and exit with status 2."""
     report_logs()
     # Unwind as Ctrl-C does, so that no server is left behind.
     signal.signal(signal.SIGTERM, signal.default_int_handler)
     try:
-        toolbox, extensions = assemble(module, url, command)
-        with ExitStack() as stack:
-            with spinner("Starting servers"):
-                stack.enter_context(toolbox)
-            yield toolbox.session(extensions=extensions)
+        yield
     except ToolmodError as error:
         message = str(error)
         place = place_in(module, error) if module else None
@@ -45,3 +52,13 @@ def open_session(module: Path | None, url: str | None, command: Sequence[str]) -
             message = f"{place}: {message}"
         report("error", message + ("\nThe tool had already run." if error.tool_ran else ""))
         raise typer.Exit(2) from error
+
+
+@contextmanager
+def open_session(assembly: Assembly) -> Iterator[Session]:
+    """Keep the servers running inside the block. A module's own `Approver` wins over ours."""
+    with ExitStack() as stack:
+        with spinner("Starting servers"):
+            stack.enter_context(assembly.toolbox)
+        session = assembly.toolbox.session(extensions=[Approver(ask_in_terminal)])
+        yield session.with_extensions(assembly.extensions)

@@ -27,6 +27,16 @@ def one_line(text: str) -> str:
     return " ".join(text.split())
 
 
+def counted(number: int, noun: str) -> str:
+    """Such as "1 tool" or "1,200 tools"."""
+    return f"{number:,} {noun}{'' if number == 1 else 's'}"
+
+
+def has_colour(output: TextIO) -> bool:
+    """Whether `output` is a terminal whose user wants colour."""
+    return output.isatty() and not os.environ.get("NO_COLOR") and os.environ.get("TERM") != "dumb"
+
+
 def claim_stdout() -> TextIO:
     """Return the real standard output. From now on, anything else's prints go to stderr."""
     descriptor = os.dup(sys.stdout.fileno())
@@ -49,7 +59,7 @@ def write_json(output: TextIO, value: Any) -> None:
 def report(level: str, message: str) -> None:
     """Write "level: message" to stderr."""
     label = f"{level}:"
-    if sys.stderr.isatty() and not os.environ.get("NO_COLOR"):
+    if has_colour(sys.stderr):
         label = typer.style(label, fg="yellow" if level == "warning" else "red", bold=True)
     print(label, visible(message), file=sys.stderr)
 

@@ -16,6 +16,17 @@ _HINTS = 25
 class Unmatched(NamedTuple):
     message: str
     must_match: bool
+    step: Step
+    final: bool
+    """Whether it would stand if a known toolkit listed more tools."""
+
+
+class _Problem(NamedTuple):
+    text: str
+    name: str
+    choices: list[str]
+    must_match: bool
+    final: bool = False
 
 
 def unmatched(
@@ -36,10 +47,11 @@ def unmatched(
                 continue
             if (key := step.reaches[depth:]) not in seen:
                 seen.add(key)
-                for problem, name, choices, must_match in candidates.problems(reach, wildcards):
+                for text, name, choices, must_match, final in candidates.problems(reach, wildcards):
                     hint = nearest(name, choices) if (found := found + 1) <= _HINTS else None
                     advice = f" Did you mean {hint!r}?" if hint else ""
-                    yield Unmatched(f"The modifier {step.name!r} {problem}.{advice}", must_match)
+                    message = f"The modifier {step.name!r} {text}.{advice}"
+                    yield Unmatched(message, must_match, step, final)
             if depth and any(
                 r.scope.tools or r.scope.toolkits or r.parameter for r in step.reaches[:depth]
             ):
@@ -47,8 +59,9 @@ def unmatched(
 
 
 class _Candidates:
-    def __init__(self, pipelines: Sequence[Pipeline], toolkits: Iterable[str]) -> None:
+    def __init__(self, pipelines: Sequence[Pipeline], toolkits: Sequence[str]) -> None:
         self._pipelines = pipelines
+        self._has_all_toolkits = bool(toolkits)
         tools = [pipeline.own for pipeline in pipelines]
         self._slugs = [tool.slug for tool in tools]
         self._qualified = [f"{tool.toolkit}/{tool.slug}" for tool in tools]
@@ -58,33 +71,30 @@ class _Candidates:
     def within(self, scope: Scope) -> "_Candidates":
         return _Candidates(self._matching(scope), ())
 
-    def problems(self, reach: Reach, wildcards: bool) -> Iterator[tuple[str, str, list[str], bool]]:
-        """What is wrong, the name at fault, the names it might have been, and if it is an error."""
+    def problems(self, reach: Reach, wildcards: bool) -> Iterator[_Problem]:
         scope, must_match, parameter = reach
         for entry in scope.tools:
             choices = self._qualified if "/" in entry else self._slugs
             if has_wildcard(entry):
                 if wildcards and not self._matching(Scope(entry)):
-                    yield f"has the pattern {entry!r}, which matches no tool", entry, choices, False
+                    problem = f"has the pattern {entry!r}, which matches no tool"
+                    yield _Problem(problem, entry, choices, False)
             elif entry.casefold() not in self._folded_tools:
-                yield (
-                    f"names the tool {entry!r}, {self._why_not(entry)}",
-                    entry,
-                    choices,
-                    must_match,
-                )
+                problem = f"names the tool {entry!r}, {self._why_not(entry)}"
+                yield _Problem(problem, entry, choices, must_match)
         for entry in scope.toolkits:
             if wildcards or not has_wildcard(entry):
                 pattern = Scope(toolkits=entry)
                 if not any(pattern.matches("", toolkit) for toolkit in self._toolkits):
                     problem = f"names the toolkit {entry!r}, which matches nothing"
-                    yield problem, entry, self._toolkits, must_match and not has_wildcard(entry)
+                    is_error = must_match and not has_wildcard(entry)
+                    yield _Problem(problem, entry, self._toolkits, is_error, self._has_all_toolkits)
         if parameter:
             yield from self._parameter_problems(scope, parameter, must_match)
 
     def _parameter_problems(
         self, scope: Scope, parameter: str, must_match: bool
-    ) -> Iterator[tuple[str, str, list[str], bool]]:
+    ) -> Iterator[_Problem]:
         matching = self._matching(scope)
         # A modifier that runs per caller may yet add the parameter.
         lacking = [p for p in matching if p.face and not p.draft.ever_had(parameter)]
@@ -93,11 +103,12 @@ class _Candidates:
             problem = (
                 f"names the parameter {parameter!r}, which the tool {pipeline.own.slug!r} lacks"
             )
-            yield problem, parameter, parameter_names(pipeline.own.input_parameters), True
+            choices = parameter_names(pipeline.own.input_parameters)
+            yield _Problem(problem, parameter, choices, True, final=True)
         if matching and not named and len(lacking) == len(matching):
             names = {name for p in matching for name in parameter_names(p.own.input_parameters)}
             problem = f"names the parameter {parameter!r}, which no tool in its scope has"
-            yield problem, parameter, sorted(names), must_match
+            yield _Problem(problem, parameter, sorted(names), must_match)
 
     def _why_not(self, entry: str) -> str:
         for pipeline in self._pipelines:

@@ -1,0 +1,37 @@
+"""`toolmod check`."""
+
+import typer
+
+from toolmod.cli.opening import ConfigOption, ModuleOption, UrlOption, reporting_mistakes
+from toolmod.cli.page import Page
+from toolmod.cli.terminal import claim_stdout, counted, spinner
+from toolmod.config.assembly import assemble
+from toolmod.runtime.checks import check_toolbox
+
+
+def check(
+    context: typer.Context,
+    config: ConfigOption = None,
+    module: ModuleOption = None,
+    url: UrlOption = None,
+) -> None:
+    """Find mistakes before a model meets them. No tool runs."""
+    page = Page(claim_stdout())
+    with reporting_mistakes(module):
+        assembly = assemble(config, module, url, context.obj)
+        with spinner("Checking"):
+            report = check_toolbox(assembly.toolbox.session(extensions=assembly.extensions))
+    for finding in sorted(report.findings, key=lambda finding: finding.unchecked):
+        label = ("not checked", "yellow") if finding.unchecked else ("problem", "red")
+        page.line(label, (f" [{finding.kind}]", "dim"))
+        page.paragraph(finding.problem, indent=2)
+        page.paragraph(finding.fix, "cyan", indent=2)
+        page.line()
+    unchecked = sum(finding.unchecked for finding in report.findings)
+    problems = len(report.findings) - unchecked
+    page.line(
+        (counted(problems, "problem"), "red") if problems else ("No problems", "green"),
+        (f" in {counted(report.tools, 'tool')}", ""),
+        (f"; {counted(unchecked, 'thing')} not checked." if unchecked else ".", ""),
+    )
+    raise typer.Exit(1 if problems else 0)

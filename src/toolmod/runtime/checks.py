@@ -1,0 +1,193 @@
+"""The mistakes that can be found in a toolbox before a model meets them."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+
+from toolmod.core.errors import MissingExtension
+from toolmod.core.loops import drive
+from toolmod.core.scope import Scope
+from toolmod.core.step import BEFORE, Step
+from toolmod.runtime.session import Session
+from toolmod.runtime.survey import Survey, take_survey
+from toolmod.runtime.unfilled import unfilled
+from toolmod.runtime.unmatched import unmatched
+from toolmod.schemas import has_parameter, parameter_names
+from toolmod.schemas.hints import _fold
+
+_SUPPLY = "Put a caller's values in the `extensions` list of a module, and give it with -m."
+_NAMED_TOOLS = 3
+
+
+@dataclass(frozen=True, slots=True)
+class Finding:
+    """One mistake, or with `unchecked` one thing of which nothing could be said."""
+
+    kind: str
+    problem: str
+    fix: str
+    unchecked: bool = False
+
+
+@dataclass(frozen=True, slots=True)
+class Report:
+    tools: int
+    """How many tools were checked, hidden ones included."""
+    findings: list[Finding]
+
+
+def check_toolbox(session: Session) -> Report:
+    """Every finding for this caller of an unopened toolbox. No tool runs, and nobody is asked."""
+    survey = drive(take_survey(session))
+    findings = [finding for rule in _RULES for finding in rule(survey)]
+    findings += _unfilled_parameters(survey, session)
+    return Report(len(survey.tools), list(dict.fromkeys(findings)))
+
+
+def _sources(survey: Survey) -> Iterator[Finding]:
+    for toolkit, error in survey.unlisted:
+        if isinstance(error, MissingExtension):
+            problem = f"The server {toolkit!r} starts for each caller. {_first_sentence(error)}"
+            yield Finding("server", problem, _SUPPLY, unchecked=True)
+        else:
+            fix = f"Correct the command or URL of {toolkit!r}, or remove it."
+            yield Finding("server", str(error), fix)
+
+
+def _skipped_steps(survey: Survey) -> Iterator[Finding]:
+    for step, failures in survey.skipped.items():
+        lacking = [error for _, error in failures if isinstance(error, MissingExtension)]
+        if lacking:
+            problem = f"The {step} runs for each caller. {_first_sentence(lacking[0])}"
+            yield Finding("modifier", problem, _SUPPLY, unchecked=True)
+        if broken := [pair for pair in failures if not isinstance(pair[1], MissingExtension)]:
+            (_, error), *others = broken
+            also = f" It also fails on {_some([tool for tool, _ in others])}." if others else ""
+            yield Finding(
+                "modifier", f"{error}{also}", f"Correct {step.name!r}, or narrow its scope."
+            )
+
+
+def _unmatched_scopes(survey: Survey) -> Iterator[Finding]:
+    pipelines = [tool.pipeline for tool in survey.tools]
+    for problem in unmatched(survey.steps, pipelines, survey.toolkits, wildcards=True):
+        absent = [toolkit for toolkit, _ in survey.unlisted if _may_reach(problem.step, toolkit)]
+        if absent and not problem.final:
+            fix = f"It may be in {_some(absent)}: check again once that can be listed."
+            yield Finding("scope", problem.message, fix, unchecked=True)
+        else:
+            yield Finding("scope", problem.message, "Correct the name, or remove it.")
+
+
+def _may_reach(step: Step, toolkit: str) -> bool:
+    """Whether the step's scopes could match some tool of a toolkit whose tools are unknown."""
+    for scope, _, _ in step.reaches:
+        owners = [entry.partition("/")[0] if "/" in entry else "*" for entry in scope.tools]
+        if not Scope(toolkits=[*scope.toolkits, *filter(None, owners)]).matches("", toolkit):
+            return False
+    return True
+
+
+def _either_scopes(survey: Survey) -> Iterator[Finding]:
+    for step in survey.steps:
+        for scope, _, _ in step.reaches:
+            if scope.tools and scope.toolkits:
+                example = f"{scope.toolkits[0]}/{scope.tools[0].rpartition('/')[2]}"
+                yield Finding(
+                    "scope",
+                    f"The modifier {step.name!r} has both `tools` and `toolkits`, which means "
+                    f'"or": it applies to {_some(list(scope.tools))} and also to every tool of '
+                    f"{_some(list(scope.toolkits))}.",
+                    f'For "and", write tools=[{example!r}]. For "or", put '
+                    f"{scope.toolkits[0] + '/*'!r} in `tools`.",
+                )
+
+
+def _near_spellings(survey: Survey) -> Iterator[Finding]:
+    for step in survey.steps:
+        for bound in step.parameters if step.kind is BEFORE else ():
+            in_scope = [tool for tool in survey.tools if step in tool.pipeline.steps]
+            drafts = [tool.face.draft for tool in in_scope]
+            if not any(
+                draft.ever_had(bound) and not has_parameter(draft.schema.input_parameters, bound)
+                for draft in drafts
+            ):
+                continue
+            spellings: dict[str, list[str]] = {}
+            for tool, draft in zip(in_scope, drafts, strict=True):
+                shown = (
+                    [] if draft.schema.hidden else parameter_names(draft.schema.input_parameters)
+                )
+                for name in shown:
+                    if name != bound and _fold(name) == _fold(bound):
+                        spellings.setdefault(name, []).append(tool.identity)
+            for name, tools in spellings.items():
+                yield Finding(
+                    "spelling",
+                    f"The modifier {step.name!r} fills {bound!r}, but the model can still set "
+                    f"{name!r} on {_some(tools)}.",
+                    f"Bind {name!r} too. If it means something else, narrow the modifier's scope.",
+                )
+
+
+def _name_clashes(survey: Survey) -> Iterator[Finding]:
+    holders: dict[str, list[str]] = {}
+    for tool in survey.visible:
+        holders.setdefault(tool.face.shown.name, []).append(tool.identity)
+    for name, tools in holders.items():
+        if len(tools) > 1:
+            fix = "Give them different names, for example with rename(prefix=True)."
+            yield Finding("clash", f"The tools {_some(tools)} share the name {name!r}.", fix)
+
+
+def _invalid_schemas(survey: Survey) -> Iterator[Finding]:
+    for tool in survey.visible:
+        if problem := tool.face.contract.problem:
+            yield Finding(
+                "schema",
+                f"The tool {tool.identity!r} has an invalid schema, so its arguments are only "
+                f"partly checked: {problem}",
+                "Correct the schema where the tool is defined, or deny the tool.",
+            )
+
+
+def _unfilled_parameters(survey: Survey, session: Session) -> Iterator[Finding]:
+    found: dict[tuple[str, Step, Step | None], list[str]] = {}
+    for tool in survey.visible:
+        names, stopped = drive(unfilled(tool, session))
+        for name in names:
+            found.setdefault((name, tool.face.draft.hider_of(name), stopped), []).append(
+                tool.identity
+            )
+    for (name, hider, stopped), tools in found.items():
+        hid = f"The modifier {hider.name!r} hides the required parameter {name!r} of {_some(tools)}"
+        if stopped:
+            problem = f"{hid}. {stopped.name!r} may fill it, but needs a real caller or arguments."
+            fix = "Try a call with `toolmod call --dry-run`."
+            yield Finding("unfilled", problem, fix, unchecked=True)
+        else:
+            problem = f"{hid}, and no before modifier fills it."
+            yield Finding("unfilled", problem, "Give it a value with bind, or leave it shown.")
+
+
+_RULES = (
+    _sources,
+    _skipped_steps,
+    _unmatched_scopes,
+    _either_scopes,
+    _near_spellings,
+    _name_clashes,
+    _invalid_schemas,
+)
+
+
+def _some(names: list[str]) -> str:
+    """Such as "'a' and 'b'", or "'a', 'b', 'c' and 9 more"."""
+    words = [repr(name) for name in names]
+    if len(words) > _NAMED_TOOLS + 1:
+        words[_NAMED_TOOLS:] = [f"{len(words) - _NAMED_TOOLS:,} more"]
+    return " and ".join(filter(None, [", ".join(words[:-1]), words[-1]]))
+
+
+def _first_sentence(error: Exception) -> str:
+    """What is missing, without the advice that is meant for a program."""
+    return str(error).partition(". ")[0].removesuffix(".") + "."

@@ -1,0 +1,114 @@
+"""Listing a toolbox's tools and applying its schema modifiers, going on past every mistake."""
+
+import asyncio
+from collections.abc import Sequence
+from dataclasses import dataclass, field
+from typing import NamedTuple
+
+from toolmod.core.errors import MissingExtension, ToolmodError
+from toolmod.core.extensions import ToolCallExtensions
+from toolmod.core.limits import Limits
+from toolmod.core.listing import Face
+from toolmod.core.loops import blocking, on_sources_loop
+from toolmod.core.pipeline import Pipeline
+from toolmod.core.sources import Runnable, ToolSource
+from toolmod.core.step import SCHEMA, Step, in_order
+from toolmod.core.tool_schema import ToolSchema
+from toolmod.runtime.links import Links
+from toolmod.runtime.session import Session
+
+
+class SurveyedTool(NamedTuple):
+    """A tool, as the modifiers that could be applied to it leave it."""
+
+    pipeline: Pipeline
+    face: Face
+
+    @property
+    def identity(self) -> str:
+        return identity_of(self.pipeline.own)
+
+
+@dataclass(slots=True)
+class Survey:
+    """The tools that could be listed, and what stood in the way of the rest."""
+
+    steps: tuple[Step, ...]
+    toolkits: list[str]
+    tools: list[SurveyedTool] = field(default_factory=list)
+    unlisted: list[tuple[str, ToolmodError]] = field(default_factory=list)
+    """The toolkit of each source that gave no tools, and why."""
+    skipped: dict[Step, list[tuple[str, ToolmodError]]] = field(default_factory=dict)
+    """Each step that could not be applied: to which tools, and why."""
+
+    @property
+    def visible(self) -> list[SurveyedTool]:
+        return [tool for tool in self.tools if not tool.face.shown.hidden]
+
+
+def identity_of(schema: ToolSchema) -> str:
+    return f"{schema.toolkit}/{schema.slug}"
+
+
+async def take_survey(session: Session) -> Survey:
+    """Open each source of an unopened toolbox, list it and close it. Drive this with `drive`."""
+    toolbox, resolver = session._toolbox, session._resolver
+    survey = Survey(resolver.steps, toolbox._toolkits)
+    sources = [Links([source], toolbox._limits, False, lambda: None) for source in toolbox._sources]
+
+    async def list_all() -> list[Sequence[Runnable] | ToolmodError]:
+        return await asyncio.gather(*(_list(links, session) for links in sources))
+
+    async def close_all() -> None:
+        await asyncio.gather(*(links.close() for links in sources))
+
+    try:
+        listings = iter(await blocking(on_sources_loop(list_all)))
+    finally:
+        await blocking(on_sources_loop(close_all))
+    parts: list[Runnable | ToolSource] = [*toolbox._parts, *resolver._meta_tools()]
+    for part in parts:
+        if isinstance(part, Runnable):
+            await _add(survey, part.schema, session._extensions, toolbox._limits)
+        elif isinstance(listing := next(listings), ToolmodError):
+            survey.unlisted.append((part.toolkit, listing))
+        else:
+            for runnable in listing:
+                await _add(survey, runnable.schema, session._extensions, toolbox._limits)
+    return survey
+
+
+async def _list(links: Links, session: Session) -> Sequence[Runnable] | ToolmodError:
+    try:
+        [link] = links.of(session.id, session._extensions).values()
+        return (await link.current()).runnables
+    except ToolmodError as error:
+        return error
+
+
+async def _add(
+    survey: Survey, own: ToolSchema, extensions: ToolCallExtensions, limits: Limits
+) -> None:
+    async def resolve(steps: Sequence[Step]) -> SurveyedTool:
+        pipeline = await Pipeline.resolve(own, steps, None, limits, blocking)
+        face = pipeline.face or await pipeline.face_for(extensions, blocking)
+        return SurveyedTool(pipeline, face)
+
+    try:
+        survey.tools.append(await resolve(survey.steps))
+        return
+    except ToolmodError:
+        pass
+    # Add the steps one at a time, so that a broken one doesn't hide what the others get wrong.
+    tool, kept, lacks_context = await resolve([]), list[Step](), False
+    for step in (*in_order(survey.steps, SCHEMA), *(s for s in survey.steps if s.kind != SCHEMA)):
+        try:
+            if step.applies_to(own.slug, own.toolkit):
+                tool = await resolve([*kept, step])
+                kept.append(step)
+        except ToolmodError as error:
+            survey.skipped.setdefault(step, []).append((identity_of(own), error))
+            lacks_context = lacks_context or isinstance(error, MissingExtension)
+    if lacks_context:
+        tool.pipeline.face = None  # what it shows still depends on the caller
+    survey.tools.append(tool)
