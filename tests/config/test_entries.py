@@ -119,6 +119,8 @@ def test_every_setting_of_a_built_in_has_a_type_to_check(name, tmp_path):
         ("use = 'redact'\npatterns = ['a\\d(?P<hunter2']", "RE2"),
         ('use = "select"\nexpression = "a[ hunter2 ?"', "entry 2 (select)"),
         ('use = "rules.py"', '"file.py:name"'),
+        ('use = "deny"\nnames = ["a", ""]', "must be a name or a list"),
+        ('use = "select"\nexpression = "a[pin"', 'token "..."'),
         ('use = "rules.py:bnag"', "Did you mean 'bang'?"),
         ('use = "absent:bang"', "can't import 'absent'"),
         ('use = "broken.py:a"', "broken.py, line 1: ZeroDivisionError"),

@@ -4,6 +4,7 @@ from pathlib import Path
 
 import pytest
 
+from tests.support.http_servers import Site, serve
 from tests.support.mcp_sources import names
 from toolmod import Limits
 from toolmod.config import load
@@ -27,6 +28,15 @@ def test_a_real_server_runs_beside_the_file_under_its_modifiers(write, git_repo,
         session = toolbox.session()
         assert "git_reset" not in names(session)
         assert "Start project" in session.execute_tool("git_log", {}).text
+
+
+def test_a_remote_server_gets_a_header_from_the_environment(write, monkeypatch):
+    monkeypatch.setenv("TOKEN", "hunter2")
+    with serve(Site("stateless")) as site:
+        table = f'[servers.a]\nurl = "{site.url}"\nheaders.Authorization = "Bearer ${{TOKEN}}"'
+        with load(write(table)) as toolbox:
+            assert toolbox.session().execute_tool("echo", {"text": "hi"}).successful
+    assert site.received("tools/call")[0]["authorization"] == "Bearer hunter2"
 
 
 def test_several_servers_are_prefixed_and_a_chosen_name_wins(write, git_server):

@@ -11,7 +11,8 @@ _REFERENCE = re.compile(
     r"(?P<escape>\$\$\{)|\$\{(?:(?P<name>[A-Za-z_]\w*)(?::-(?P<default>(?:(?!\$\{)[^}])*))?\})?",
     re.ASCII,
 )
-_QUOTED_PIECE = 6
+# A parser repeats the part of its input at which it stopped: a long word, or one in quotes.
+_PIECE = re.compile(r"""[\w-]{6,}|(?<=')[^'\s]+(?=')|(?<=")[^"\s]+(?=")""")
 
 
 def expand(value: Any, key: str) -> Any:
@@ -50,18 +51,18 @@ def variables_in(value: object) -> list[str]:
 
 
 def conceal(message: str, values: object) -> str:
-    """`message`, which other code wrote, without the strings in `values` or long pieces of them."""
+    """`message`, which other code wrote, without the strings in `values` or pieces of them."""
     forms = {form for text in _strings(values) for form in (text, repr(text)[1:-1]) if form}
     for form in sorted(forms, key=len, reverse=True):
-        if form in message:
-            edge = r"\w" if len(form) < _QUOTED_PIECE else "(?!)"
-            message = re.sub(f"(?<!{edge}){re.escape(form)}(?!{edge})", "...", message)
+        if len(form) >= 6:
+            message = message.replace(form, "...")
+        elif len(form) > 2 and form in message:  # shorter ones are the message's own words too
+            message = re.sub(rf"(?<!\w){re.escape(form)}(?!\w)", "...", message)
 
-    # A parser quotes the part of its input at which it stopped.
-    def piece(word: re.Match[str]) -> str:
-        return "..." if any(word[0] in form for form in forms) else word[0]
+    def hide(piece: re.Match[str]) -> str:
+        return "..." if any(piece[0] in form for form in forms) else piece[0]
 
-    return re.sub(rf"[\w-]{{{_QUOTED_PIECE},}}", piece, message)
+    return _PIECE.sub(hide, message)
 
 
 def _strings(value: object) -> Iterator[str]:
