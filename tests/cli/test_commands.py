@@ -190,7 +190,7 @@ def test_the_diff_has_changed_and_hidden_tools(toolmod):
 @pytest.mark.parametrize(
     ("config", "status", "message"),
     [
-        ("", 0, "No problems in 1 tool."),
+        ('[[modifiers]]\nuse = "redact"', 0, "No problems in 1 tool."),
         ('[[modifiers]]\nuse = "deny"\nnames = ["ecoh"]', 1, "Did you mean 'echo'?"),
         ("[[modifiers", 2, "other.toml"),
     ],

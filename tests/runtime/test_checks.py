@@ -127,5 +127,5 @@ def test_what_needs_a_caller_is_checked_only_with_one():
 
 def test_a_name_that_a_stopped_server_may_have_is_not_called_a_mistake():
     tools = [MCPSource("gone", command="no-such-server"), tool("log")]
-    findings = check(tools, deny("push"), redact(toolkits="gti"))
-    assert kinds(findings) == [("server", False), ("scope", True), ("scope", False)]
+    findings = check(tools, deny(["push", "git/pull"]), redact(toolkits="gti"))
+    assert kinds(findings) == [("server", False), ("scope", True), *[("scope", False)] * 2]

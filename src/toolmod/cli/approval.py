@@ -12,9 +12,12 @@ def ask_in_terminal(request: ApprovalRequest) -> bool:
     keyboard, screen = _terminal()
     with open(screen, "w", encoding="utf-8") as output, open(keyboard, "rb") as typed:
         print(request, "[y/N] ", end="", file=output, flush=True)
-        answer = typed.readline()
-        if not answer.endswith(b"\n"):
-            print(file=output)
+        answer = b""
+        try:
+            answer = typed.readline()
+        finally:
+            if not answer.endswith(b"\n"):  # Ctrl-C and Ctrl-D leave the line open
+                print(file=output)
     return answer.strip().lower() in (b"y", b"yes")
 
 

@@ -70,21 +70,21 @@ def _skipped_steps(survey: Survey) -> Iterator[Finding]:
 def _unmatched_scopes(survey: Survey) -> Iterator[Finding]:
     pipelines = [tool.pipeline for tool in survey.tools]
     for problem in unmatched(survey.steps, pipelines, survey.toolkits, wildcards=True):
-        absent = [toolkit for toolkit, _ in survey.unlisted if _may_reach(problem.step, toolkit)]
-        if absent and not problem.final:
+        absent = [toolkit for toolkit, _ in survey.unlisted if _may_hold(toolkit, problem.wanted)]
+        if absent:
             fix = f"It may be in {_some(absent)}: check again once that can be listed."
             yield Finding("scope", problem.message, fix, unchecked=True)
         else:
             yield Finding("scope", problem.message, "Correct the name, or remove it.")
 
 
-def _may_reach(step: Step, toolkit: str) -> bool:
-    """Whether the step's scopes could match some tool of a toolkit whose tools are unknown."""
-    for scope, _, _ in step.reaches:
+def _may_hold(toolkit: str, scopes: tuple[Scope, ...]) -> bool:
+    """Whether a toolkit whose tools are unknown could have one that is in all these scopes."""
+    for scope in scopes:
         owners = [entry.partition("/")[0] if "/" in entry else "*" for entry in scope.tools]
         if not Scope(toolkits=[*scope.toolkits, *filter(None, owners)]).matches("", toolkit):
             return False
-    return True
+    return bool(scopes)
 
 
 def _either_scopes(survey: Survey) -> Iterator[Finding]:

@@ -16,9 +16,8 @@ _HINTS = 25
 class Unmatched(NamedTuple):
     message: str
     must_match: bool
-    step: Step
-    final: bool
-    """Whether it would stand if a known toolkit listed more tools."""
+    wanted: tuple[Scope, ...]
+    """A further tool could mend it only by being in all of these. Empty if none could."""
 
 
 class _Problem(NamedTuple):
@@ -26,7 +25,7 @@ class _Problem(NamedTuple):
     name: str
     choices: list[str]
     must_match: bool
-    final: bool = False
+    wanted: Scope | None
 
 
 def unmatched(
@@ -47,11 +46,12 @@ def unmatched(
                 continue
             if (key := step.reaches[depth:]) not in seen:
                 seen.add(key)
-                for text, name, choices, must_match, final in candidates.problems(reach, wildcards):
+                outer = [r.scope for r in step.reaches[depth + 1 :]]
+                for text, name, choices, is_error, wanted in candidates.problems(reach, wildcards):
                     hint = nearest(name, choices) if (found := found + 1) <= _HINTS else None
                     advice = f" Did you mean {hint!r}?" if hint else ""
                     message = f"The modifier {step.name!r} {text}.{advice}"
-                    yield Unmatched(message, must_match, step, final)
+                    yield Unmatched(message, is_error, (wanted, *outer) if wanted else ())
             if depth and any(
                 r.scope.tools or r.scope.toolkits or r.parameter for r in step.reaches[:depth]
             ):
@@ -59,9 +59,8 @@ def unmatched(
 
 
 class _Candidates:
-    def __init__(self, pipelines: Sequence[Pipeline], toolkits: Sequence[str]) -> None:
+    def __init__(self, pipelines: Sequence[Pipeline], toolkits: Iterable[str]) -> None:
         self._pipelines = pipelines
-        self._has_all_toolkits = bool(toolkits)
         tools = [pipeline.own for pipeline in pipelines]
         self._slugs = [tool.slug for tool in tools]
         self._qualified = [f"{tool.toolkit}/{tool.slug}" for tool in tools]
@@ -78,17 +77,17 @@ class _Candidates:
             if has_wildcard(entry):
                 if wildcards and not self._matching(Scope(entry)):
                     problem = f"has the pattern {entry!r}, which matches no tool"
-                    yield _Problem(problem, entry, choices, False)
+                    yield _Problem(problem, entry, choices, False, Scope(entry))
             elif entry.casefold() not in self._folded_tools:
                 problem = f"names the tool {entry!r}, {self._why_not(entry)}"
-                yield _Problem(problem, entry, choices, must_match)
+                yield _Problem(problem, entry, choices, must_match, Scope(entry))
         for entry in scope.toolkits:
             if wildcards or not has_wildcard(entry):
                 pattern = Scope(toolkits=entry)
                 if not any(pattern.matches("", toolkit) for toolkit in self._toolkits):
                     problem = f"names the toolkit {entry!r}, which matches nothing"
                     is_error = must_match and not has_wildcard(entry)
-                    yield _Problem(problem, entry, self._toolkits, is_error, self._has_all_toolkits)
+                    yield _Problem(problem, entry, self._toolkits, is_error, pattern)
         if parameter:
             yield from self._parameter_problems(scope, parameter, must_match)
 
@@ -104,11 +103,11 @@ class _Candidates:
                 f"names the parameter {parameter!r}, which the tool {pipeline.own.slug!r} lacks"
             )
             choices = parameter_names(pipeline.own.input_parameters)
-            yield _Problem(problem, parameter, choices, True, final=True)
+            yield _Problem(problem, parameter, choices, True, None)
         if matching and not named and len(lacking) == len(matching):
             names = {name for p in matching for name in parameter_names(p.own.input_parameters)}
             problem = f"names the parameter {parameter!r}, which no tool in its scope has"
-            yield _Problem(problem, parameter, sorted(names), must_match)
+            yield _Problem(problem, parameter, sorted(names), must_match, scope)
 
     def _why_not(self, entry: str) -> str:
         for pipeline in self._pipelines:
