@@ -30,13 +30,15 @@ PUBLIC = {
     "toolmod.config": "load",
     "toolmod.mcp": "MCPSource",
     "toolmod.modifiers": """
-        audit drop_fields select trace
-        allow headers read_only retry timeout
-        approve bind cache deny rate_limit redact rename
+        allow approve audit bind cache constrain defaults deny describe drop_fields headers
+        hide_parameters rate_limit read_only redact rename require_parameters retry select
+        simplify timeout trace
     """,
     "toolmod.schemas": """
         has_parameter get_parameter parameter_names
         edit_parameter remove_parameter set_required set_argument
+        parameter_path accepts_value require_parameter
+        check_constraint narrow_parameter simplify_schema
     """,
 }
 

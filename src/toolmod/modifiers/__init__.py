@@ -5,15 +5,21 @@ from toolmod.modifiers.approve import approve
 from toolmod.modifiers.audit import audit
 from toolmod.modifiers.bind import bind
 from toolmod.modifiers.cache import cache
+from toolmod.modifiers.constrain import constrain
+from toolmod.modifiers.defaults import defaults
 from toolmod.modifiers.deny import deny
+from toolmod.modifiers.describe import describe
 from toolmod.modifiers.drop_fields import drop_fields
 from toolmod.modifiers.headers import headers
+from toolmod.modifiers.hide_parameters import hide_parameters
 from toolmod.modifiers.rate_limit import rate_limit
 from toolmod.modifiers.read_only import read_only
 from toolmod.modifiers.redact import redact
 from toolmod.modifiers.rename import rename
+from toolmod.modifiers.require_parameters import require_parameters
 from toolmod.modifiers.retry import retry
 from toolmod.modifiers.select import select
+from toolmod.modifiers.simplify import simplify
 from toolmod.modifiers.timeout import timeout
 from toolmod.modifiers.trace import trace
 
@@ -23,15 +29,21 @@ __all__ = [
     "audit",
     "bind",
     "cache",
+    "constrain",
+    "defaults",
     "deny",
+    "describe",
     "drop_fields",
     "headers",
+    "hide_parameters",
     "rate_limit",
     "read_only",
     "redact",
     "rename",
+    "require_parameters",
     "retry",
     "select",
+    "simplify",
     "timeout",
     "trace",
 ]

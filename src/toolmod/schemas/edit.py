@@ -1,6 +1,6 @@
 """Edit one parameter and nothing else."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from typing import Any
 
 from toolmod.schemas.errors import SchemaConflict
@@ -71,6 +71,17 @@ class Draft:
         inner = subschemas(node, through)
         return [node, *(part for n in inner for part in self._open(n, path, through, above))]
 
+    def declarations(self, path: Sequence[str]) -> Iterator[Schema]:
+        """Yield the parameter's schema, private and flattened, from each place that declares it."""
+        for part in self.open(path)[-1]:
+            properties = mapping(part, "properties")
+            if path[-1] in properties:
+                node = properties[path[-1]]
+                if not isinstance(node, dict):
+                    node = properties[path[-1]] = {"not": {}} if node is False else {}
+                self.flatten(node)
+                yield node
+
     def flatten(self, node: Schema) -> None:
         """Fold a `$ref`, or an `allOf` of one schema, into the node."""
         seen = set()
@@ -107,7 +118,7 @@ def rename_in_samples(
 
 def remove_parameter(schema: Schema, name: str) -> Schema:
     """Return the schema without the parameter or any mention of it. `KeyError` if it has none."""
-    path = _path(schema, name)
+    path = parameter_path(schema, name)
     draft = Draft(schema)
     for depth, parts in enumerate(draft.open(path)):
         for part in parts:
@@ -119,21 +130,15 @@ def remove_parameter(schema: Schema, name: str) -> Schema:
     return draft.finish()
 
 
-def edit_parameter(schema: Schema, name: str, edit: Callable[[Schema], None]) -> Schema:
+def edit_parameter(schema: Schema, name: str, edit: Callable[[Schema], object]) -> Schema:
     """Return the schema after `edit` has changed, in place, a private copy of the parameter's.
 
     `edit` runs once for each place that declares the parameter. `KeyError` if none does.
     """
-    path = _path(schema, name)
+    path = parameter_path(schema, name)
     draft = Draft(schema)
-    for part in draft.open(path)[-1]:
-        properties = mapping(part, "properties")
-        if path[-1] in properties:
-            node = properties[path[-1]]
-            if not isinstance(node, dict):
-                node = properties[path[-1]] = {"not": {}} if node is False else {}
-            draft.flatten(node)
-            edit(node)
+    for node in draft.declarations(path):
+        edit(node)
     return draft.finish()
 
 
@@ -142,7 +147,7 @@ def set_required(schema: Schema, name: str, required: bool) -> Schema:
 
     `KeyError` if there is no such parameter.
     """
-    path = _path(schema, name)
+    path = parameter_path(schema, name)
     key = path[-1]
     draft = Draft(schema)
     parts = draft.open(path)[-1]
@@ -162,7 +167,8 @@ def _required_within(node: Schema) -> list[Any]:
     return [*sequence(node, "required"), *inner]
 
 
-def _path(schema: Schema, name: str) -> tuple[str, ...]:
+def parameter_path(schema: Schema, name: str) -> tuple[str, ...]:
+    """Return the properties that lead to the parameter. `KeyError` if there is no such one."""
     path = locate(schema, name)
     if path is None:
         guess = nearest(name, parameter_names(schema))
