@@ -51,3 +51,13 @@ def test_the_given_server_needs_its_name_for_itself(write):
 def test_without_tools_the_message_says_how_to_give_some():
     with pytest.raises(ConfigurationError, match=r"no tools.*toolmod\.toml"):
         assemble(None, None, None, [])
+
+
+def test_the_file_and_the_module_may_be_in_the_home_folder(write, tmp_path, monkeypatch):
+    for variable in ("HOME", "USERPROFILE"):
+        monkeypatch.setenv(variable, str(tmp_path / "home"))
+    write(RULES, "home/rules.py")
+    write('[[modifiers]]\nuse = "audit"\npath = "~/log"', "home/own.toml")
+    toolbox, _ = assemble(Path("~/own.toml"), Path("~/rules.py"), None, [])
+    assert toolbox.session().execute_tool("hello").data == "hello module"
+    assert "hello" in (tmp_path / "home" / "log").read_text()

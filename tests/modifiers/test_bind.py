@@ -110,3 +110,8 @@ def test_a_secret_value_is_masked_in_what_any_tool_gives_back_and_in_logs(caplog
     assert session.execute_tool("env").data == {"seen": "as [REDACTED]"}
     session.execute_tool("login")
     assert "was refused" in caplog.text and "sesame" not in caplog.text
+
+
+def test_a_scope_in_the_place_of_secret_is_refused():
+    with pytest.raises(ConfigurationError, match="`tools=`"):
+        bind({"key": "value"}, "echo")

@@ -24,3 +24,12 @@ def test_callers_are_counted_apart_if_per_says_so():
     session = session_of(Recorder(), rate_limit(1, 600, per=from_extension(Tenant, "id")))
     outcomes = [session.execute_tool("echo", {}, [Tenant(name)]).successful for name in "aba"]
     assert outcomes == [True, True, False]
+
+
+def test_one_second_is_singular(monkeypatch):
+    now = time.monotonic() // 1
+    monkeypatch.setattr(time, "monotonic", lambda: now)
+    session = session_of(Recorder(), rate_limit(1, 1))
+    session.execute_tool("echo")
+    refusal = session.execute_tool("echo")
+    assert refusal.error == "Rate limit reached: 1 per 1 second. Try again in 1 second."

@@ -61,3 +61,14 @@ def test_a_type_error_fails_the_call_without_quoting_the_result():
 def test_a_bad_expression_is_refused_when_the_modifier_is_made(expression):
     with pytest.raises(ConfigurationError, match="select's `expression`"):
         select(expression)
+
+
+@pytest.mark.parametrize(
+    ("expression", "cause"),
+    [("length()", "needs 1"), ("a[?contains(a, b, c)]", "needs 2"), ("(" * 5000, "too deeply")],
+    ids=["too few", "too many", "deep"],
+)
+def test_an_expression_that_could_never_run_is_refused_at_once(expression, cause):
+    with pytest.raises(ConfigurationError, match=cause):
+        select(expression)
+    select("not_null(a, b, c)")

@@ -67,7 +67,7 @@ def _servers(url: str | None, command: Sequence[str]) -> list[ToolSource]:
 
 
 def _settings_in(path: Path, modules: Modules) -> dict[str, Any]:
-    names = vars(modules.load(path))
+    names = vars(modules.load(Path(os.path.expanduser(path))))
     # Required even when empty: a misspelt list of rules must not leave a server unguarded.
     if names.get("modifiers") is None:
         raise ConfigurationError(f"{path} has no `modifiers` list. Add one, even if it is empty.")

@@ -6,6 +6,7 @@ from dataclasses import replace
 from typing import Any
 
 from toolmod import (
+    ConfigurationError,
     FromExtension,
     MissingExtension,
     Modifier,
@@ -36,6 +37,8 @@ def bind(
     explanations, approvals and logs.
     """
     values = mapping_of(arguments, "bind's `arguments`")
+    if not isinstance(secret, bool):
+        raise ConfigurationError("bind's `secret` must be True or False. A scope goes in `tools=`.")
     scope = Scope(tools, toolkits)
     tools, toolkits = scope.tools, scope.toolkits
     modifier = _conceal(values).within(tools, toolkits) if secret else Modifier()

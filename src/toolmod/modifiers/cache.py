@@ -1,6 +1,6 @@
 """`cache`: answer a repeated call without running the tool."""
 
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 from toolmod import (
     CallNext,
@@ -15,9 +15,6 @@ from toolmod import (
     around_execute,
 )
 from toolmod.modifiers._settings import Names, positive
-
-if TYPE_CHECKING:
-    pass
 
 
 def cache(ttl_seconds: float, per: Per, *, tools: Names = (), toolkits: Names = ()) -> Modifier:

@@ -48,9 +48,13 @@ def rate_limit(
             raise ToolError(message, "unavailable") from error
         if wait:
             raise ToolDenied(
-                f"Rate limit reached: {calls} per {seconds:g} seconds. "
-                f"Try again in {math.ceil(wait)} seconds."
+                f"Rate limit reached: {calls} per {_span(seconds)}. "
+                f"Try again in {_span(math.ceil(wait))}."
             )
         return await call_next(params)
 
     return admit
+
+
+def _span(seconds: float) -> str:
+    return "1 second" if seconds == 1 else f"{seconds:.15g} seconds"

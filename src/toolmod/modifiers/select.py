@@ -39,7 +39,6 @@ def select(expression: str, *, tools: Names = (), toolkits: Names = ()) -> Modif
 
 def _compile(expression: str) -> Any:
     import jmespath
-    from jmespath.functions import Functions
 
     if not isinstance(expression, str):
         raise ConfigurationError("select's `expression` must be JMESPath, as text.")
@@ -47,15 +46,28 @@ def _compile(expression: str) -> Any:
         query = jmespath.compile(expression)
     except ValueError as error:
         raise ConfigurationError(f"select's `expression` is not JMESPath. {error}") from None
+    except RecursionError:
+        raise ConfigurationError("select's `expression` nests too deeply.") from None
     # jmespath looks a function up only when a result reaches it.
     nodes: list[Any] = [query.parsed]
     for node in nodes:
-        if node["type"] == "function_expression" and node["value"] not in Functions.FUNCTION_TABLE:
-            raise ConfigurationError(
-                f"select's `expression` calls {node['value']}(), which JMESPath doesn't have."
-            )
+        if node["type"] == "function_expression":
+            _check_call(node["value"], len(node["children"]))
         nodes += (child for child in node["children"] if isinstance(child, dict))
     return query
+
+
+def _check_call(name: str, given: int) -> None:
+    from jmespath.functions import Functions
+
+    call = f"select's `expression` calls {name}()"
+    if name not in Functions.FUNCTION_TABLE:
+        raise ConfigurationError(f"{call}, which JMESPath doesn't have.")
+    takes = Functions.FUNCTION_TABLE[name]["signature"]
+    if given < len(takes) or (given > len(takes) and not takes[-1].get("variadic")):
+        raise ConfigurationError(
+            f"{call} with the wrong number of arguments: it needs {len(takes)}."
+        )
 
 
 def _search(query: Any, response: ToolExecutionResponse) -> Any:
