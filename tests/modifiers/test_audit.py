@@ -1,3 +1,4 @@
+import asyncio
 import json
 import subprocess
 import sys
@@ -6,15 +7,17 @@ from datetime import datetime
 import pytest
 
 from toolmod import (
+    CallPaused,
     ConfigurationError,
     Toolbox,
     ToolDenied,
     ToolError,
     ToolExecuteParams,
     ToolmodError,
+    after_execute,
     before_execute,
 )
-from toolmod.modifiers import audit, bind
+from toolmod.modifiers import approve, audit, bind, timeout
 
 
 def search(query: str, account: str = "", limit: int = 10):
@@ -125,3 +128,60 @@ def test_several_processes_write_whole_lines(log):
     writers = [subprocess.Popen([sys.executable, "-c", WRITER, log]) for _ in range(3)]
     assert [writer.wait() for writer in writers] == [0, 0, 0]
     assert len({record["call_id"] for record in records(log)}) == 150
+
+
+def broken(tool, toolkit, value):
+    raise ValueError("open sesame")
+
+
+@pytest.mark.parametrize(("phase", "when"), [(before_execute, "before"), (after_execute, "after")])
+def test_a_call_that_raises_is_recorded(log, phase, when):
+    with pytest.raises(ToolmodError):
+        session(audit(log), phase(broken)).execute_tool("search", {"query": "a"})
+    (record,) = records(log)
+    assert record["error"] == f"The call raised ModifierError {when} its tool started."
+    assert (record["arguments"], record["error_kind"]) == ({"query": "a"}, "internal")
+
+
+def test_a_call_that_raises_after_its_record_has_only_that_one(log):
+    with pytest.raises(ToolmodError):
+        session(audit(log), after_execute(last=True)(broken)).execute_tool("search", {"query": "a"})
+    assert [record["successful"] for record in records(log)] == [True]
+
+
+@pytest.mark.parametrize("when", ["before", "after"])
+def test_a_cancelled_call_is_recorded(log, when):
+    async def cancel():
+        waiting = asyncio.Event()
+
+        async def hang(request: str = ""):
+            waiting.set()
+            await asyncio.Event().wait()
+
+        gate = approve(hang) if when == "before" else timeout(60)
+        caller = Toolbox([hang], modifiers=[audit(log), gate]).session()
+        task = asyncio.create_task(caller.aexecute_tool("hang"))
+        await waiting.wait()
+        task.cancel()
+        with pytest.raises(asyncio.CancelledError):
+            await task
+
+    asyncio.run(cancel())
+    (record,) = records(log)
+    assert record["error"] == f"The call was cancelled {when} its tool started."
+
+
+def test_a_paused_call_and_a_dry_run_leave_no_record(log):
+    def pause(request):
+        raise CallPaused
+
+    with pytest.raises(CallPaused):
+        session(audit(log), approve(pause)).execute_tool("search", {"query": "a"})
+    with pytest.raises(ToolmodError):
+        session(audit(log), before_execute(broken)).explain("search", {"query": "a"}, dry_run=True)
+    assert records(log) == []
+
+
+def test_only_an_after_modifier_can_always_run():
+    with pytest.raises(ConfigurationError, match="for after modifiers"):
+        before_execute(always=True)(broken)

@@ -3,7 +3,7 @@ import asyncio
 import pytest
 
 from tests.support.tools import Recorder, mcp_result, session_of
-from toolmod import ToolDenied, after_execute, around_execute, before_execute
+from toolmod import ModifierError, ToolDenied, after_execute, around_execute, before_execute
 from toolmod.modifiers import approve, bind, headers, redact
 
 
@@ -79,6 +79,25 @@ def test_the_step_that_ended_a_call_says_why():
         raise ToolDenied("Not on Fridays.")
 
     session = session_of(limited(), refuse, watch)
-    assert "Not on Fridays." in session.explain("echo").steps[1].note
+    assert session.explain("echo").steps[1].note == "Not on Fridays."
     assert "limit" in session.explain("echo", {"limit": []}).steps[0].note
     assert session.explain("nope").response.error_kind == "unknown_tool"
+
+
+def quoting(error):
+    @before_execute
+    def quote(tool, toolkit, params):
+        raise error(f"Not with {params.arguments['key']}")
+
+    return session_of(limited(), bind({"key": "open sesame"}, secret=True), quote)
+
+
+def test_a_refused_dry_run_holds_no_secret():
+    explanation = quoting(ToolDenied).explain("echo", dry_run=True)
+    assert explanation.response.text == explanation.steps[-1].note == "Not with [REDACTED]"
+
+
+@pytest.mark.parametrize("method", ["explain", "execute_tool"])
+def test_a_raised_error_holds_no_secret(method):
+    with pytest.raises(ModifierError, match=r"ValueError: Not with \[REDACTED\]"):
+        getattr(quoting(ValueError), method)("echo")

@@ -1,9 +1,11 @@
 """One call's way through its phases: before, around( tool ), after."""
 
 import inspect
+from collections.abc import Iterator
 from typing import Any
 
 from toolmod.core import failures
+from toolmod.core.approval import DryRun
 from toolmod.core.errors import (
     ArgumentsRejected,
     CallPaused,
@@ -16,6 +18,7 @@ from toolmod.core.listing import Face
 from toolmod.core.loops import Wait, awaiting, blocking, in_worker
 from toolmod.core.params import ToolExecuteParams
 from toolmod.core.pipeline import Phases
+from toolmod.core.redaction import Secrets
 from toolmod.core.response import ToolExecutionResponse
 from toolmod.core.sources import Runnable
 from toolmod.core.step import BEFORE_META, Step
@@ -29,7 +32,7 @@ class Call:
 
     __slots__ = (
         *("contained", "face", "params", "phases", "response", "runnable", "schema"),
-        *("tool", "tool_ran", "toolkit", "wait"),
+        *("tool", "tool_ran", "toolkit", "unrun", "wait"),
     )
 
     runnable: Runnable
@@ -54,6 +57,7 @@ class Call:
         self.contained = contained
         self.tool_ran = False
         self.response: ToolExecutionResponse | None = None  # set if it fails before its tool
+        self.unrun: Iterator[Step] | None = None  # the after steps to come, once they have begun
 
     async def before(self) -> None:
         """Run the before modifiers on `self.params`. Raises `ToolmodError`."""
@@ -83,21 +87,26 @@ class Call:
     async def finish(self) -> ToolExecutionResponse:
         """Run the tool, unless the call has failed already, and then the after modifiers."""
         response = self.response
-        if response is None:
-            try:
-                if self.phases.around:
-                    # A modifier may keep the response that it returns, as a cache does.
-                    response = (await self.wait(self._around(0, self.params))).copy()
-                else:
-                    response = await self._invoke(self.params, self.wait)
-            except ToolmodError as error:
-                response = self.failed(error)
-        return await self.after(response) if self.phases.after else response
+        try:
+            if response is None:
+                try:
+                    if self.phases.around:
+                        # A modifier may keep the response that it returns, as a cache does.
+                        response = (await self.wait(self._around(0, self.params))).copy()
+                    else:
+                        response = await self._invoke(self.params, self.wait)
+                except ToolmodError as error:
+                    response = self.failed(error)
+            return await self.after(response) if self.phases.after else response
+        except BaseException as error:
+            await self.abandon(error)
+            raise
 
     async def after(self, response: ToolExecutionResponse) -> ToolExecutionResponse:
         """Run the after modifiers. One that fails the call hands its failure to the rest."""
         tool, toolkit = self.tool, self.toolkit
-        for step in self.phases.after:
+        self.unrun = iter(self.phases.after)
+        for step in self.unrun:
             try:
                 if step.plain:
                     result = step.function(tool, toolkit, response)
@@ -124,6 +133,22 @@ class Call:
                 response = failure
         return response
 
+    async def abandon(self, error: BaseException) -> None:
+        """Tell the `always` modifiers that have yet to run of a call that `error` has ended."""
+        # A paused call will be replayed, and a coroutine that is being closed may not await.
+        if isinstance(error, (CallPaused, GeneratorExit)) or DryRun in self.params.extensions:
+            return
+        for step in self.unrun or self.phases.after:
+            if step.always:
+                session_id = (self.params.session_id,) if step.kind.is_meta else ()
+                try:
+                    result = self._start(
+                        step, *session_id, failures.abandoned(error, self.tool_ran)
+                    )
+                    await self._result(step, result, self.wait)
+                except Exception as second:  # the caller is owed the first
+                    failures.log(f"The {step} failed on a call that had ended", second, self.params)
+
     def failed(self, error: Exception) -> ToolExecutionResponse:
         """The response for `error`, if the model may have one. Otherwise it is raised."""
         if isinstance(error, ToolError):
@@ -132,6 +157,8 @@ class Call:
             error.tool_ran = error.tool_ran or self.tool_ran
             if self.contained:
                 return failures.internal(error, self.params)
+            if secrets := self.params.extensions.get(Secrets):
+                error.args = (secrets.mask(str(error)),)
         raise error
 
     async def _invoke(self, params: ToolExecuteParams, wait: Wait) -> ToolExecutionResponse:

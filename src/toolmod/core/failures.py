@@ -37,6 +37,13 @@ def internal(error: ToolmodError, params: ToolExecuteParams) -> ToolExecutionRes
     )
 
 
+def abandoned(error: BaseException, tool_ran: bool) -> ToolExecutionResponse:
+    """What stands for the response of a call that raised or was cancelled. No model reads it."""
+    ending = f"raised {type(error).__name__}" if isinstance(error, Exception) else "was cancelled"
+    message = f"The call {ending} {'after' if tool_ran else 'before'} its tool started."
+    return ToolExecutionResponse(error=message, error_kind="internal")
+
+
 def unknown_tool(name: str, visible: Sequence[str]) -> ToolExecutionResponse:
     """The response for a name that the caller wasn't shown, whether or not it exists."""
     message = f"Unknown tool {name[:_QUOTED_CHARACTERS]!r}."

@@ -48,6 +48,7 @@ class Options(TypedDict, total=False):
     """What every decorator and constructor takes beside a scope."""
 
     last: bool
+    always: bool
     keeps_shape: bool
     must_match: bool
     name: str
@@ -69,6 +70,7 @@ class Step:
     needs: Needs | None
     plain: bool  # it is called with (tool, toolkit, value) and nothing else
     last: bool
+    always: bool
     keeps_shape: bool
     reaches: tuple[Reach, ...]  # all must match; each later one narrowed those before it
     conditions: tuple[Callable[[str, str], bool], ...] = ()
@@ -129,6 +131,8 @@ def make_step(kind: Kind, implementation: object, scope: Scope, options: Options
         raise ConfigurationError(f"{owner} is a class: pass an instance of it.")
     if not callable(function):
         raise ConfigurationError(f"{owner} must be a function or an object with `modify`.")
+    if options.get("always") and kind not in (AFTER, AFTER_META):
+        raise ConfigurationError(f"{owner} has `always`, which is for after modifiers. Remove it.")
     needs = _needs_of(function, kind, owner)
     return Step(
         kind=kind,
@@ -137,6 +141,7 @@ def make_step(kind: Kind, implementation: object, scope: Scope, options: Options
         needs=needs,
         plain=needs is None and not kind.is_meta,
         last=options.get("last", False),
+        always=options.get("always", False),
         keeps_shape=options.get("keeps_shape", False),
         reaches=(Reach(scope, options.get("must_match", False)),),
     )

@@ -23,7 +23,7 @@ _FORMAT_VERSION = 1
 
 
 def audit(path: str | os.PathLike[str], *, tools: Names = (), toolkits: Names = ()) -> Modifier:
-    """Append a line of JSON to `path` for each call that gets a response, failed or not.
+    """Append a line of JSON to `path` for each call, even one that fails, raises or is cancelled.
 
     Arguments and errors have their secrets masked; results, headers and extensions are left out.
     The file is created now, for its owner alone. While it can't be opened, no tool in scope runs.
@@ -39,7 +39,7 @@ def audit(path: str | os.PathLike[str], *, tools: Names = (), toolkits: Names = 
         _check(log)
         return params
 
-    @after_execute(name="audit", last=True, keeps_shape=True)
+    @after_execute(name="audit", last=True, always=True, keeps_shape=True)
     def record(
         tool: str, toolkit: str, response: ToolExecutionResponse, params: ToolExecuteParams
     ) -> ToolExecutionResponse:

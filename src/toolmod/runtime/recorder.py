@@ -8,6 +8,7 @@ from typing import Any
 
 from toolmod.core.call import Call
 from toolmod.core.content import is_text, payloads, read_data, texts_of
+from toolmod.core.errors import ToolError
 from toolmod.core.json_values import map_strings
 from toolmod.core.listing import Draft
 from toolmod.core.params import ToolExecuteParams
@@ -18,6 +19,7 @@ from toolmod.core.response import ToolExecutionResponse
 from toolmod.core.step import Step
 from toolmod.core.tool_schema import ToolSchema
 from toolmod.runtime.explanation import ExplainedStep, Explanation
+from toolmod.schemas.contract import InvalidArguments
 
 _MASK, _MARK = "[REDACTED]", "[secret]"
 
@@ -57,8 +59,9 @@ class Recorder:
     def accept(self, call: Call, arguments: object, as_sent: dict[str, Any]) -> dict[str, Any]:
         """Validate the arguments, and record their repairs."""
         record, repairs = self._add("arguments", "validate", _snapshot(as_sent)), list[str]()
-        accepted: dict[str, Any]
-        accepted = self._time(record, lambda: call.face.contract.accept(arguments, repairs))
+        accepted: dict[str, Any] = self._time(
+            record, lambda: call.face.contract.accept(arguments, repairs)
+        )
         record.note = "\n".join(repairs)
         return accepted
 
@@ -125,7 +128,7 @@ class Recorder:
         def end(outcome: Any) -> Any:
             record.seconds += time.perf_counter() - start
             if isinstance(outcome, BaseException):
-                record.note = f"{type(outcome).__name__}: {outcome}".removesuffix(": ")
+                record.note = _reason(outcome)
             else:
                 record.after = (record.after if record.phase == "around" else {}) | _snapshot(
                     outcome
@@ -145,6 +148,14 @@ class Recorder:
             end(error)
             raise
         return later(outcome) if inspect.isawaitable(outcome) else end(outcome)
+
+
+def _reason(error: BaseException) -> str:
+    if isinstance(error, (ToolError, InvalidArguments)):
+        return str(error)
+    if isinstance(error, Exception):
+        return f"{type(error).__name__}: {error}".removesuffix(": ")
+    return "Cancelled."
 
 
 def _snapshot(value: object) -> dict[str, Any]:

@@ -18,6 +18,7 @@ from toolmod.core.loops import Wait, awaiting, blocking, drive
 from toolmod.core.modifier import Modifiers, flatten
 from toolmod.core.params import ToolExecuteParams
 from toolmod.core.pipeline import Phases, Pipeline, steps_for
+from toolmod.core.redaction import Secrets
 from toolmod.core.response import ToolExecutionResponse
 from toolmod.core.tool_schema import ToolSchema
 from toolmod.runtime.catalog import Catalog, Entry
@@ -123,7 +124,11 @@ class Session:
         recorder = Recorder()
         session = self.with_extensions([DryRun()]) if dry_run else self
         call = await session._begin(name, arguments, wait, False, recorder)
-        return recorder.explanation(call, call.response if dry_run else await call.finish())
+        if not dry_run:
+            return recorder.explanation(call, await call.finish())
+        # The after modifiers, which would have masked a refusal, don't run.
+        refusal = call.response and Secrets.of(call.params.extensions).mask_response(call.response)
+        return recorder.explanation(call, refusal)
 
     async def _begin(
         self,
@@ -166,18 +171,27 @@ class Session:
         call = Call(own.slug, own.toolkit, own, pipeline.phases_for(face), params, wait, contained)
         call.runnable, call.face = runnable, face
         try:
+            await self._prepare(call, arguments, recorder)
+        except BaseException as error:
+            await call.abandon(error)
+            raise
+        return call
+
+    async def _prepare(self, call: Call, arguments: object, recorder: Recorder | None) -> None:
+        """Validate the arguments and run the before modifiers. A refusal sets `call.response`."""
+        params = call.params
+        try:
             if recorder:
                 recorder.watch(call)
                 params.arguments = recorder.accept(call, arguments, self._as_sent(arguments))
             else:
-                params.arguments = face.contract.accept(arguments)
+                params.arguments = call.face.contract.accept(arguments)
             await call.before()
         except InvalidArguments as error:
             params.arguments = self._as_sent(arguments)
             call.response = ToolExecutionResponse(error=str(error), error_kind="invalid_arguments")
         except ToolmodError as error:
             call.response = call.failed(error)
-        return call
 
     def _toolless_call(
         self, name: str, arguments: object, params: ToolExecuteParams, wait: Wait, contained: bool

@@ -10,6 +10,7 @@ from toolmod.core.redaction.redactor import Redactor
 
 if TYPE_CHECKING:
     from toolmod.core.extensions import ToolCallExtensions
+    from toolmod.core.response import ToolExecutionResponse
 
 
 class Secrets(Plumbing):
@@ -40,6 +41,10 @@ class Secrets(Plumbing):
     def mask(self, value: object) -> Any:
         """A copy of `value` without these secrets, or any that the `secrets` preset finds."""
         return Redactor(values=self._values).mask(value)
+
+    def mask_response(self, response: ToolExecutionResponse) -> ToolExecutionResponse:
+        """`mask`, in place, for all that a model could read of `response`."""
+        return Redactor(values=self._values).mask_response(response)
 
     def __repr__(self) -> str:
         return f"<Secrets: {len(self._values)} hidden>"
