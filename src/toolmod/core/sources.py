@@ -58,7 +58,10 @@ class ToolSource(Protocol):
 
 @runtime_checkable
 class PerCallerSource(ToolSource, Protocol):
-    """A source of which, if `per_caller` is true, callers with different keys get their own."""
+    """A source of which callers with different keys get their own.
+
+    Unless `per_caller` is true, the source itself serves those whose key is `None`.
+    """
 
     @property
     def per_caller(self) -> bool: ...

@@ -2,10 +2,10 @@
 
 import asyncio
 import itertools
+import time
 from collections.abc import Mapping
 from contextlib import suppress
 from dataclasses import dataclass, field
-from importlib.metadata import version
 from typing import Any
 
 from mcp.shared.dispatcher import CallOptions, DispatchContext, as_request_id
@@ -24,20 +24,33 @@ from mcp.shared.transport_context import TransportContext
 from mcp_types import (
     CLIENT_CAPABILITIES_META_KEY,
     CLIENT_INFO_META_KEY,
+    LOG_LEVEL_META_KEY,
+    METHOD_NOT_FOUND,
     PROTOCOL_VERSION_META_KEY,
     RequestId,
 )
 from mcp_types.version import MODERN_PROTOCOL_VERSIONS
 
 from toolmod.mcp.failures import BadReply, Failure, Lost, Undelivered
-from toolmod.mcp.peer import Peer
+from toolmod.mcp.forwarding import Forwarding
+from toolmod.mcp.line import Line
+from toolmod.mcp.peer import Peer, questions_in
 from toolmod.mcp.transport import Transport, logger
 from toolmod.mcp.wire import Json
 
-CLIENT_INFO = {"name": "toolmod", "version": version("toolmod")}
 TOOLS_CHANGED = "notifications/tools/list_changed"
+RESOURCE_UPDATED = "notifications/resources/updated"
+ENVELOPE = frozenset(
+    (
+        PROTOCOL_VERSION_META_KEY,
+        CLIENT_CAPABILITIES_META_KEY,
+        CLIENT_INFO_META_KEY,
+        LOG_LEVEL_META_KEY,
+    )
+)
+"""The keys of a request's `_meta` that stand in for a handshake."""
 
-_ENVELOPE = (PROTOCOL_VERSION_META_KEY, CLIENT_CAPABILITIES_META_KEY, CLIENT_INFO_META_KEY)
+_TURN_SECONDS = 2.0
 _LISTEN = "subscriptions/listen"
 _NEVER_CANCELLED = ("initialize", "server/discover")
 
@@ -50,6 +63,8 @@ class Server:
     info: Json = field(default_factory=dict)
     capabilities: Json = field(default_factory=dict)
     instructions: str | None = None
+    extra: Json = field(default_factory=dict)
+    """The fields that toolmod doesn't know."""
 
     @property
     def stateless(self) -> bool:
@@ -69,10 +84,16 @@ class _Open:
 class Connection:
     """Lives as long as its transport, on one event loop. `negotiate` fills in `server`."""
 
-    def __init__(self, transport: Transport, peer: Peer) -> None:
+    def __init__(
+        self, transport: Transport, peer: Peer, line: Line, forwarding: Forwarding
+    ) -> None:
         self.transport = transport
         self.peer = peer
+        self.line = line
+        self.forwarding = forwarding
         self.server = Server()
+        self.listing_extra: Json = {}
+        """The unknown fields of its latest list of tools."""
         self._dispatcher: JSONRPCDispatcher[TransportContext]
         self._dispatcher = JSONRPCDispatcher(transport, transport)
         self._ids = itertools.count(1)
@@ -83,6 +104,16 @@ class Connection:
     @property
     def usable(self) -> bool:
         return self.transport.failure is None
+
+    @property
+    def offered(self) -> Json:
+        """The server's capabilities, as far as they are forwarded."""
+        return self.forwarding.capabilities(self.server.capabilities)
+
+    async def ended(self) -> None:
+        """Return when the connection, once started, is over."""
+        assert self._lifetime is not None
+        await asyncio.wait([self._lifetime])
 
     async def start(self) -> None:
         """Start the transport. Raises `Failure`; `close` is needed either way."""
@@ -115,20 +146,25 @@ class Connection:
         The era's envelope and headers are added here: those of `version`, if one is given.
         Raises `MCPError` for the server's own error, and `Failure` when there is no answer.
         """
+        if peer is not None and self.line.crowded:
+            await self._take_turn()
         if self.transport.failure is not None:
             raise Undelivered(str(self.transport.failure))
         request_id = next(self._ids)
         body = dict(params or ())
-        meta = {k: v for k, v in (body.get("_meta") or {}).items() if k not in _ENVELOPE}
+        meta = {k: v for k, v in (body.get("_meta") or {}).items() if k not in ENVELOPE}
         request = _Open(method, peer or self.peer, meta.get("progressToken"))
         if peer is not None and request.progress_token is not None:
             meta["progressToken"] = request_id  # Two peers may have chosen the same token.
         version = self.server.version if version is None else version
         sent_headers = dict(headers or ())
         if version in MODERN_PROTOCOL_VERSIONS:
+            client = peer or self.line
             meta[PROTOCOL_VERSION_META_KEY] = version
-            meta[CLIENT_CAPABILITIES_META_KEY] = dict(request.peer.capabilities)
-            meta[CLIENT_INFO_META_KEY] = CLIENT_INFO
+            meta[CLIENT_CAPABILITIES_META_KEY] = self.forwarding.capabilities(client.capabilities)
+            meta[CLIENT_INFO_META_KEY] = client.info
+            if request.peer.log_level and self.forwarding.passes("logging"):
+                meta[LOG_LEVEL_META_KEY] = request.peer.log_level
             sent_headers |= _routing_headers(version, method, body)
         body["_meta"] = meta
         options: CallOptions = {
@@ -138,7 +174,7 @@ class Connection:
         }
         self._open[request_id] = request
         try:
-            return await self._dispatcher.send_raw_request(method, body, options)
+            result = await self._dispatcher.send_raw_request(method, body, options)
         except ConnectionClosedError:
             # Never `Undelivered`, whatever ended the transport: this request had been sent.
             ended = self.transport.failure
@@ -149,6 +185,10 @@ class Connection:
             raise
         finally:
             del self._open[request_id]
+        for question in (questions_in(result) or {}).values():
+            if not self.forwarding.passes(question["method"]):
+                raise BadReply("it asked a kind of question that is not forwarded")
+        return result
 
     async def notify(self, method: str, params: Mapping[str, Any] | None = None) -> None:
         """Send a notification. One that can't be delivered is dropped."""
@@ -177,17 +217,22 @@ class Connection:
     ) -> Json:
         if method == "ping":
             return {}
+        if not self.forwarding.passes(method):
+            raise MCPError(METHOD_NOT_FOUND, f"{method} is not forwarded to the client")
         origin = context.message_metadata
         related = origin.related_request_id if isinstance(origin, ServerMessageMetadata) else None
         return await self._peer_for(related).answer(method, dict(params or ()))
 
     def _on_notification(self, method: str, params: Json, related: RequestId | None) -> None:
+        if not self.forwarding.passes(method):
+            return
+        is_change = method.endswith("/list_changed") or method == RESOURCE_UPDATED
         if method == "notifications/progress":
             request = self._open.get(as_request_id(params.get("progressToken")))
             if request is None or request.progress_token is None:
                 return
             peer, params = request.peer, {**params, "progressToken": request.progress_token}
-        elif method.endswith("/list_changed") and not self.server.stateless:
+        elif is_change and not self.server.stateless:
             peer = self.peer
         else:
             with suppress(KeyError, TypeError):
@@ -204,8 +249,23 @@ class Connection:
         """Find whom a message is for. When that isn't certain, no caller gets it."""
         if related is not None:
             return self._open[related].peer if related in self._open else self.peer
-        peers = {id(r.peer): r.peer for r in self._open.values() if r.method != _LISTEN}
-        return peers.popitem()[1] if len(peers) == 1 else self.peer
+        callers = self._callers()
+        working = [peer for peer in callers if not peer.open_questions]
+        if len({peer.owner or peer for peer in callers}) == 1:
+            return (working or callers)[0]
+        return working[0] if self.line.crowded and len(working) == 1 else self.peer
+
+    def _callers(self) -> list[Peer]:
+        requests = self._open.values()
+        return [r.peer for r in requests if r.method != _LISTEN and r.peer is not self.peer]
+
+    async def _take_turn(self) -> None:
+        """Wait a little for the other calls to end or to ask, so that a question can be traced."""
+        if self.server.stateless or self.transport.traces_messages:
+            return
+        deadline = time.monotonic() + _TURN_SECONDS
+        while time.monotonic() < deadline and not all(p.open_questions for p in self._callers()):
+            await asyncio.sleep(0.01)
 
 
 def _routing_headers(version: str, method: str, params: Json) -> dict[str, str]:

@@ -8,6 +8,8 @@ from toolmod.mcp.wire import Json
 IDLE_PAGES = 100
 """A list is taken to be endless after this many pages in a row without a new tool."""
 
+_PAGE_KEYS = ("tools", "nextCursor", "resultType", "ttlMs", "cacheScope")
+
 
 async def list_definitions(connection: Connection, limit: int) -> list[Json]:
     """Return each named definition once, in the server's order. Raises `Failure` or `MCPError`."""
@@ -20,6 +22,7 @@ async def list_definitions(connection: Connection, limit: int) -> list[Json]:
         definitions, before = page.get("tools"), len(found)
         if not isinstance(definitions, list):
             raise BadReply("its reply holds no list of tools")
+        connection.listing_extra = {k: v for k, v in page.items() if k not in _PAGE_KEYS}
         named = [d for d in definitions if isinstance(d, dict) and isinstance(d.get("name"), str)]
         if nameless := len(definitions) - len(named):
             logger.warning("MCP server %r: skipped %d tool(s) without a name", server, nameless)

@@ -3,6 +3,7 @@
 import asyncio
 from typing import Any
 
+from mcp.shared.exceptions import MCPError
 from mcp_types import SERVER_INFO_META_KEY
 from mcp_types.version import (
     HANDSHAKE_PROTOCOL_VERSIONS,
@@ -10,18 +11,37 @@ from mcp_types.version import (
     LATEST_MODERN_VERSION,
 )
 
-from toolmod.mcp.connection import CLIENT_INFO, Connection, Server
-from toolmod.mcp.failures import BadReply
+from toolmod.mcp.connection import Connection, Server
+from toolmod.mcp.failures import BadReply, Failure, Refused
 from toolmod.mcp.wire import Json
 
 _PATIENCE_SECONDS = 2.0
+_KNOWN_KEYS = frozenset(
+    ("protocolVersion", "supportedVersions", "serverInfo", "capabilities", "instructions")
+) | {"resultType", "ttlMs", "cacheScope"}
 
 
 async def negotiate(connection: Connection, *, discover: bool) -> None:
     """Agree on a revision, and set `connection.server`. Raises `Failure` or `MCPError`."""
-    connection.server = await (_either_era(connection) if discover else _initialize(connection))
+    if not discover:
+        connection.server = await _initialize(connection)
+    elif connection.line.version is None:
+        connection.server = await _either_era(connection)
+    else:
+        connection.server = await _handshake_first(connection)
     if not connection.server.stateless:
         await connection.notify("notifications/initialized")
+
+
+async def _handshake_first(connection: Connection) -> Server:
+    """Speak as the client does, so that a server of both eras behaves as it would for that one."""
+    try:
+        return await _initialize(connection)
+    except (MCPError, Refused) as refusal:
+        try:
+            return await _discover(connection)
+        except (MCPError, Failure):
+            raise refusal from None
 
 
 async def _either_era(connection: Connection) -> Server:
@@ -58,10 +78,11 @@ async def _discover(connection: Connection) -> Server:
 
 
 async def _initialize(connection: Connection) -> Server:
+    line = connection.line
     offer = {
-        "protocolVersion": LATEST_HANDSHAKE_VERSION,
-        "capabilities": dict(connection.peer.capabilities),
-        "clientInfo": CLIENT_INFO,
+        "protocolVersion": line.version or LATEST_HANDSHAKE_VERSION,
+        "capabilities": connection.forwarding.capabilities(line.capabilities),
+        "clientInfo": line.info,
     }
     result = await connection.request("initialize", offer)
     version = result.get("protocolVersion")
@@ -77,6 +98,7 @@ def _server(version: str, info: Any, result: Json) -> Server:
         _object(info),
         _object(result.get("capabilities")),
         instructions if isinstance(instructions, str) else None,
+        {key: value for key, value in result.items() if key not in _KNOWN_KEYS},
     )
 
 

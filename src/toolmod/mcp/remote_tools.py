@@ -1,13 +1,12 @@
 """A server's tools as toolmod's: definitions become schemas, and outcomes become responses."""
 
 import asyncio
-from collections.abc import Awaitable, Callable, Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from functools import partial
-from typing import TypeVar
 
 from mcp.shared.exceptions import MCPError
 from mcp.shared.inbound import find_invalid_x_mcp_header, mcp_param_headers, x_mcp_header_map
-from mcp_types import METHOD_NOT_FOUND, SERVER_INFO_META_KEY
+from mcp_types import METHOD_NOT_FOUND
 
 from toolmod.core.errors import SourceError, ToolError
 from toolmod.core.params import ToolExecuteParams
@@ -19,12 +18,9 @@ from toolmod.mcp.failures import BadReply, Failure, Refused, Undelivered, Unsend
 from toolmod.mcp.headers import check_headers
 from toolmod.mcp.listing import list_definitions
 from toolmod.mcp.peer import Peer
-from toolmod.mcp.questions import complete
 from toolmod.mcp.supervisor import Supervisor
 from toolmod.mcp.transport import logger
 from toolmod.mcp.wire import Json
-
-_T = TypeVar("_T")
 
 
 class RemoteTools:
@@ -45,19 +41,9 @@ class RemoteTools:
     async def list_tools(self) -> Sequence[Tool]:
         """Return the valid tools. Raises `SourceError`."""
         try:
-            return await self._deliver(self._list)
+            return await self._supervisor().deliver(self._list)
         except (Failure, MCPError) as failure:
             raise self._supervisor().error("failed to list its tools", failure) from None
-
-    async def _deliver(self, work: Callable[[Connection], Awaitable[_T]]) -> _T:
-        """Do `work`, and do it again only if the server certainly never ran it."""
-        supervisor = self._supervisor()
-        try:
-            result = await work(await supervisor.connection())
-        except Undelivered:
-            result = await work(await supervisor.connection())
-        supervisor.answered()
-        return result
 
     async def _list(self, connection: Connection) -> Sequence[Tool]:
         supervisor = self._supervisor()
@@ -105,16 +91,18 @@ class RemoteTools:
         peer = params.extensions.get(Peer)
 
         async def send(body: Json) -> Json:
-            return await self._deliver(
+            return await self._supervisor().deliver(
                 lambda connection: connection.request(
                     "tools/call", body, headers=headers, peer=peer
                 )
             )
 
         body = {"name": name, "arguments": params.arguments, "_meta": params.metadata}
+        if peer is not None:
+            body |= peer.unknown_params
         try:
             async with asyncio.timeout(self._call_timeout):
-                return _response(await complete(send, body, peer or self._supervisor()))
+                return _response(await (peer or self._supervisor()).exchange(send, body))
         except MCPError as error:
             return ToolExecutionResponse(error=error.message, extra=_error_fields(error))
         except TimeoutError:
@@ -138,9 +126,6 @@ def _tool_error(server: str, failure: Exception) -> ToolError:
 
 
 def _response(result: Json) -> ToolExecutionResponse:
-    meta = result.get("_meta")
-    if isinstance(meta, dict) and meta.pop(SERVER_INFO_META_KEY, None) is not None and not meta:
-        del result["_meta"]
     try:
         return ToolExecutionResponse.from_mcp(result)
     except ValueError as error:

@@ -17,6 +17,7 @@ import httpx2
 from toolmod.core.extensions import ToolCallExtensions
 from toolmod.core.references import FromExtension
 from toolmod.mcp.endpoint import Endpoint
+from toolmod.mcp.forwarding import KINDS
 from toolmod.mcp.headers import check_headers
 
 if TYPE_CHECKING:
@@ -43,6 +44,10 @@ def check_settings(source: MCPSource) -> None:
     for name in ("env", "headers"):
         if not isinstance(getattr(source, name), Mapping):
             raise ValueError(f"{name} must be a mapping of names to values")
+    if source.forward is not None and (
+        not isinstance(source.forward, list | tuple) or any(k not in KINDS for k in source.forward)
+    ):
+        raise ValueError(f"forward must be a list of any of: {', '.join(KINDS)}. Tools always pass")
     (_check_command if kind == "command" else _check_url)(source)
 
 

@@ -10,8 +10,11 @@ from toolmod.core.extensions import ToolCallExtensions
 from toolmod.core.references import FromExtension, Per, check_per, share_key
 from toolmod.core.sources import SourceContext, Tool
 from toolmod.mcp.endpoint import Endpoint, show_command, show_url
+from toolmod.mcp.forwarding import Forwarding, Kind
+from toolmod.mcp.line import NOBODY, Line
 from toolmod.mcp.remote_tools import RemoteTools
 from toolmod.mcp.settings import Setting, check_settings, references, resolve_settings
+from toolmod.mcp.subscriptions import Audience
 from toolmod.mcp.supervisor import Supervisor
 
 
@@ -31,6 +34,7 @@ class MCPSource:
         headers: Sent with every HTTP request. A call's own headers are laid over them.
         per: Who shares a connection. If a value of `args`, `env` or `headers` is a
             `from_extension`, only callers for whom it is equal do.
+        forward: What the proxy passes on besides tools. By default, everything.
         transport: `"http"` or `"sse"`. By default streamable HTTP is tried, and then SSE.
         start_timeout: Seconds for starting the server, and again for listing its tools.
         call_timeout: Seconds for a call. Either timeout may be `None`, for no limit.
@@ -50,6 +54,7 @@ class MCPSource:
         url: str | None = None,
         headers: Mapping[str, Setting] | None = None,
         per: Per = "everyone",
+        forward: Sequence[Kind] | None = None,
         transport: Literal["http", "sse"] | None = None,
         start_timeout: float | None = 30.0,
         call_timeout: float | None = 300.0,
@@ -62,6 +67,7 @@ class MCPSource:
         self.url = url
         self.headers = {} if headers is None else headers
         self.per = per
+        self.forward = forward
         self.transport = transport
         self.start_timeout = start_timeout
         self.call_timeout = call_timeout
@@ -71,6 +77,11 @@ class MCPSource:
             raise ConfigurationError(f"MCP server {toolkit!r}: {error}.") from None
         check_per(per)
         self.args, self.env, self.headers = list(args), dict(self.env), dict(self.headers)
+        self._forwarding = Forwarding(forward)
+        self._line = NOBODY
+        self._audience = Audience()
+        self._original = self
+        self._is_stateless = False  # as far as any of its copies has found
         self._endpoint: Endpoint | None = None
         self._supervisor: Supervisor | None = None
 
@@ -80,15 +91,16 @@ class MCPSource:
 
     @property
     def per_caller(self) -> bool:
-        """Whether callers may need connections of their own."""
+        """Whether it can't be opened without a caller."""
         return self.per != "everyone" or bool(references(self))
 
     def caller_key(self, session_id: str, extensions: ToolCallExtensions) -> Hashable | None:
         """Return what is equal for callers who share a connection: `None` if all do."""
+        line = self._line_for(extensions)
         if not self.per_caller:
-            return None
+            return None if line is NOBODY else (line,)
         keys = [share_key(per, session_id, extensions) for per in (self.per, *references(self))]
-        return tuple(keys)
+        return (line, *keys)
 
     def for_caller(self, extensions: ToolCallExtensions) -> Self:
         """Return an unopened copy that holds this caller's values."""
@@ -97,6 +109,7 @@ class MCPSource:
         source.args = list(source._endpoint.argv[1:])
         source.env, source.headers = source._endpoint.env, source._endpoint.headers
         source.per, source._supervisor = "everyone", None
+        source._line, source._audience = self._line_for(extensions), Audience()
         return source
 
     async def open(self, context: SourceContext) -> None:
@@ -104,8 +117,11 @@ class MCPSource:
         if self._supervisor is not None:
             raise ConfigurationError(f"{self!r} is already open. Give each toolbox its own source.")
         endpoint = self._endpoint or self._resolve(ToolCallExtensions())
-        self._supervisor = Supervisor(endpoint, context, self.start_timeout)
-        await self._supervisor.connection()
+        self._supervisor = Supervisor(
+            endpoint, context, self.start_timeout, self._line, self._forwarding, self._audience
+        )
+        if (await self._supervisor.connection()).server.stateless:
+            self._original._is_stateless = True
 
     async def list_tools(self) -> Sequence[Tool]:
         """Return the server's valid tools, and log the others. Raises `SourceError`."""
@@ -117,6 +133,10 @@ class MCPSource:
         supervisor, self._supervisor = self._supervisor, None
         if supervisor is not None:
             await supervisor.close()
+
+    def _line_for(self, extensions: ToolCallExtensions) -> Line:
+        line = extensions.get(Line)
+        return line if line and line.is_needed(self._forwarding, self._is_stateless) else NOBODY
 
     def _running(self) -> Supervisor:
         if self._supervisor is None:

@@ -36,6 +36,8 @@ class _Position:
 class StreamableHTTPTransport(HTTPTransport):
     """Serves both eras. A request of the stateless one is known by its Mcp-Method header."""
 
+    traces_messages = True
+
     def __init__(self, name: str, limits: Limits, url: str, headers: Mapping[str, str]) -> None:
         super().__init__(name, limits, url, headers)
         self._session: dict[str, str] = {}

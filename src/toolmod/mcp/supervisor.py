@@ -4,7 +4,7 @@ import asyncio
 import contextvars
 import textwrap
 import time
-from collections.abc import Coroutine
+from collections.abc import Awaitable, Callable, Coroutine
 from contextlib import suppress
 from typing import Any, TypeVar
 
@@ -12,21 +12,22 @@ from mcp.shared.exceptions import MCPError
 
 from toolmod.core.errors import SourceError
 from toolmod.core.sources import SourceContext
+from toolmod.mcp.backoff import LONGEST_PAUSE_SECONDS, longer
 from toolmod.mcp.connection import TOOLS_CHANGED, Connection
 from toolmod.mcp.endpoint import Endpoint
 from toolmod.mcp.failures import Failure, Refused, Undelivered
+from toolmod.mcp.forwarding import Forwarding
+from toolmod.mcp.line import Line
 from toolmod.mcp.negotiation import negotiate
 from toolmod.mcp.peer import Peer
+from toolmod.mcp.subscriptions import Audience, Subscriptions
 from toolmod.mcp.transport import logger
 from toolmod.mcp.wire import Json
 
 _T = TypeVar("_T")
 
-_FIRST_PAUSE_SECONDS = 0.1
-_LONGEST_PAUSE_SECONDS = 30.0
-_LONGEST_WAIT_SECONDS = (
-    1.0  # A caller waits out a pause this short, and is refused in a longer one.
-)
+# A caller waits out a pause this short, and is refused in a longer one.
+_LONGEST_WAIT_SECONDS = 1.0
 _STDERR_CHARACTERS = 2000
 
 
@@ -34,8 +35,20 @@ class Supervisor(Peer):
     """Owns one server from `connection` to `close`, and is the peer when no caller is."""
 
     def __init__(
-        self, endpoint: Endpoint, context: SourceContext, start_timeout: float | None
+        self,
+        endpoint: Endpoint,
+        context: SourceContext,
+        start_timeout: float | None,
+        line: Line,
+        forwarding: Forwarding,
+        audience: Audience,
     ) -> None:
+        self.line = line
+        self.forwarding = forwarding
+        self.audience = audience
+        self.latest: Connection | None = None
+        """The last connection that was made, whether or not it still works."""
+        self.subscriptions: Subscriptions | None = None
         self.endpoint = endpoint
         self.context = context
         self._start_timeout = start_timeout
@@ -43,9 +56,8 @@ class Supervisor(Peer):
         self._starting: asyncio.Task[Connection] | None = None
         self._connections: set[Connection] = set()
         self._tasks: set[asyncio.Task[Any]] = set()
-        self._subscribed = asyncio.Event()
         self._closed = False
-        self._pause = 0.0
+        self._pause = self._revival_pause = 0.0
         self._next_start = 0.0
         self._last_error: SourceError | None = None
 
@@ -69,9 +81,14 @@ class Supervisor(Peer):
             raise self.error("was closed while it started")
         return starting.result()
 
-    def answered(self) -> None:
-        """Note that the server works, so that its next restart is immediate."""
-        self._pause = self._next_start = 0.0
+    async def deliver(self, work: Callable[[Connection], Awaitable[_T]]) -> _T:
+        """Do `work`, and do it again only if the server certainly never ran it."""
+        try:
+            result = await work(await self.connection())
+        except Undelivered:
+            result = await work(await self.connection())
+        self._pause = self._next_start = 0.0  # It works, so its next restart is immediate.
+        return result
 
     async def close(self) -> None:
         """Stop the server, and any earlier one that is still on its way out."""
@@ -86,10 +103,11 @@ class Supervisor(Peer):
     def notified(self, method: str, params: Json) -> None:
         if method == TOOLS_CHANGED:
             self.context.tools_changed()
-        elif method == "notifications/subscriptions/acknowledged":
-            if self._subscribed.is_set():  # Renewed: a change in between went unheard.
-                self.context.tools_changed()
-            self._subscribed.set()
+        else:
+            self.audience.tell(method, params)
+
+    async def answer(self, method: str, params: Json) -> Json:
+        return await (self.line.ask or super().answer)(method, params)
 
     def error(
         self, what: str, cause: Exception | None = None, connection: Connection | None = None
@@ -124,11 +142,15 @@ class Supervisor(Peer):
             raise
         finally:
             self._next_start = time.monotonic() + self._pause
-            self._pause = _longer(self._pause)
+            self._pause = longer(self._pause)
         self._current, self._last_error = connection, None
-        await self._subscribe(connection)
+        self.latest, self.subscriptions = connection, Subscriptions(connection, self._spawn)
+        self._spawn(self._revive(connection))
+        await self.subscriptions.start(self.audience)
         if is_restart:
             self.context.tools_changed()
+        for name in connection.offered.keys() & {"prompts", "resources"}:
+            self.audience.tell(f"notifications/{name}/list_changed", {})
         return connection
 
     async def _connect(self) -> Connection:
@@ -141,9 +163,8 @@ class Supervisor(Peer):
         deadline = None if timeout is None else asyncio.get_running_loop().time() + timeout
         errors: list[SourceError] = []
         for fallback in ways:
-            connection = Connection(
-                self.endpoint.transport(self.context.limits, fallback=fallback), self
-            )
+            transport = self.endpoint.transport(self.context.limits, fallback=fallback)
+            connection = Connection(transport, self, self.line, self.forwarding)
             self._connections.add(connection)
             try:
                 async with asyncio.timeout_at(deadline):
@@ -167,29 +188,17 @@ class Supervisor(Peer):
             return failure.status not in (401, 403) and failure.status < 500
         return not (isinstance(failure, Undelivered) and failure.__cause__)
 
-    async def _subscribe(self, connection: Connection) -> None:
-        """Ask a stateless server for list changes, before the first listing can miss one."""
-        tools = connection.server.capabilities.get("tools")
-        if connection.server.stateless and isinstance(tools, dict) and tools.get("listChanged"):
-            self._subscribed.clear()
-            self._spawn(self._listen(connection))
-            with suppress(TimeoutError):
-                await asyncio.wait_for(self._subscribed.wait(), _LONGEST_WAIT_SECONDS)
-
-    async def _listen(self, connection: Connection) -> None:
-        pause = 0.0
-        while connection.usable:
-            since = time.monotonic()
-            try:
-                wanted = {"notifications": {"toolsListChanged": True}}
-                with suppress(Failure):
-                    await connection.request("subscriptions/listen", wanted)
-            except MCPError as error:
-                logger.warning("%s", self.error("will not announce changes of its tools", error))
-                self._subscribed.set()
-                return
-            pause = _longer(pause if time.monotonic() - since < _LONGEST_PAUSE_SECONDS else 0)
-            await asyncio.sleep(pause)
+    async def _revive(self, connection: Connection) -> None:
+        """Start a server again unasked, since a proxy's clients may be waiting for its news."""
+        since = time.monotonic()
+        await connection.ended()
+        if time.monotonic() - since > LONGEST_PAUSE_SECONDS:
+            self._revival_pause = 0.0
+        while self.audience.present and self._current in (connection, None):
+            self._revival_pause = longer(self._revival_pause)
+            await asyncio.sleep(max(self._revival_pause, self._next_start - time.monotonic()))
+            with suppress(SourceError):
+                await self.connection()
 
     async def _retire(self, connection: Connection) -> None:
         await connection.drain()
@@ -208,7 +217,3 @@ class Supervisor(Peer):
         error = None if task.cancelled() else task.exception()
         if error is not None and not isinstance(error, SourceError):
             logger.error("Supervising MCP server %r failed", self.endpoint.name, exc_info=error)
-
-
-def _longer(pause: float) -> float:
-    return min(max(pause * 2, _FIRST_PAUSE_SECONDS), _LONGEST_PAUSE_SECONDS)

@@ -31,6 +31,9 @@ class Transport(ABC):
     always gets through.
     """
 
+    traces_messages = False
+    """Whether it can tell which request a server's message belongs to."""
+
     def __init__(self, name: str, limits: Limits) -> None:
         self.name = name
         self.limits = limits

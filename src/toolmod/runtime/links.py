@@ -35,7 +35,7 @@ class Link:
     """
 
     def __init__(
-        self, source: ToolSource, limits: Limits, lenient: bool, announce: Callable[[], None]
+        self, source: ToolSource, limits: Limits, lenient: bool, announce: Callable[[Link], None]
     ) -> None:
         self.source = source
         self.listing = Listing((), up=False, stale=True)
@@ -78,7 +78,7 @@ class Link:
     def _changed(self) -> None:
         self._changes += 1
         self.listing.stale = True
-        self._announce()
+        self._announce(self)
 
     def _refresh(self) -> asyncio.Task[None]:
         if self._refreshing is None or self._refreshing.done():
@@ -108,7 +108,7 @@ class Link:
         self.error, self._failures, self._lenient = None, 0, True
         if late:
             logger.warning("The source %r is up, with %d tools.", self.source.toolkit, len(tools))
-            self._announce()
+            self._announce(self)
 
     def _failed(self, error: Exception) -> None:
         if not isinstance(error, ToolmodError):
@@ -165,21 +165,14 @@ class Link:
 class Links:
     """The open sources of one toolbox: one link each, or one per caller."""
 
-    def __init__(
-        self,
-        sources: list[ToolSource],
-        limits: Limits,
-        lenient: bool,
-        announce: Callable[[], None],
-    ) -> None:
-        self._link = functools.partial(Link, limits=limits, lenient=lenient, announce=announce)
-        self._sources = [
-            source
-            if isinstance(source, PerCallerSource) and source.per_caller
-            else self._link(source)
-            for source in sources
-        ]
-        self.shared = {i: link for i, link in enumerate(self._sources) if isinstance(link, Link)}
+    def __init__(self, sources: list[ToolSource], link: Callable[[ToolSource], Link]) -> None:
+        self._link = link
+        self._sources = [s if isinstance(s, PerCallerSource) else None for s in sources]
+        self.shared = {
+            position: link(sources[position])
+            for position, source in enumerate(self._sources)
+            if source is None or not source.per_caller
+        }
         self._own: dict[tuple[int, Hashable], Link] = {}
         self._lock = threading.Lock()
 
@@ -187,15 +180,23 @@ class Links:
         """This caller's link to each source, by its position. Raises `MissingExtension`."""
         links = {}
         for position, source in enumerate(self._sources):
-            if isinstance(source, Link):
-                links[position] = source
+            key = None if source is None else source.caller_key(session_id, extensions)
+            if source is None or (key is None and position in self.shared):
+                links[position] = self.shared[position]
                 continue
-            key = (position, source.caller_key(session_id, extensions))
             with self._lock:
-                if key not in self._own:
-                    self._own[key] = self._link(source.for_caller(extensions))
-                links[position] = self._own[key]
+                if (position, key) not in self._own:
+                    self._own[position, key] = self._link(source.for_caller(extensions))
+                links[position] = self._own[position, key]
         return links
+
+    async def release(self, is_unwanted: Callable[[ToolSource], bool]) -> None:
+        """Close those of the callers' own sources that nobody will use again."""
+        with self._lock:
+            unwanted = {key: link for key, link in self._own.items() if is_unwanted(link.source)}
+        await asyncio.gather(*(link.close() for link in unwanted.values()))
+        with self._lock:
+            self._own = {key: link for key, link in self._own.items() if key not in unwanted}
 
     async def close(self) -> None:
         links = [*self.shared.values(), *self._own.values()]

@@ -11,7 +11,7 @@ from toolmod.core import failures
 from toolmod.core.approval import DryRun
 from toolmod.core.call import Call
 from toolmod.core.errors import ToolmodError
-from toolmod.core.extensions import Extensions, ToolCallExtensions
+from toolmod.core.extensions import Extensions, Plumbing, ToolCallExtensions
 from toolmod.core.json_values import copy_json
 from toolmod.core.listing import Face
 from toolmod.core.loops import Wait, awaiting, blocking, drive
@@ -27,6 +27,7 @@ from toolmod.runtime.recorder import Recorder
 from toolmod.schemas.contract import Contract, InvalidArguments
 
 if TYPE_CHECKING:
+    from toolmod.runtime.links import Link
     from toolmod.runtime.resolver import Resolver
     from toolmod.runtime.toolbox import Toolbox
 
@@ -137,13 +138,16 @@ class Session:
         wait: Wait,
         contained: bool,
         recorder: Recorder | None = None,
+        plumbing: Mapping[type, Plumbing] | None = None,
     ) -> Call:
-        """Take a call as far as its before modifiers."""
+        """Take a call as far as its before modifiers. `plumbing` is added to this call alone."""
         params = ToolExecuteParams(
             call_id=f"call_{next(_call_numbers):x}",
             session_id=self._id,
             extensions=self._extensions.clone(),
         )
+        if plumbing:
+            params.extensions._values = {**(params.extensions._values or {}), **plumbing}
         if isinstance(arguments, ToolExecuteParams):
             params.headers, params.metadata = dict(arguments.headers), copy_json(arguments.metadata)
             params.call_id = arguments.call_id or params.call_id
@@ -222,6 +226,17 @@ class Session:
     async def _load(self, wait: Wait) -> Catalog:
         catalog = self._catalog = await self._toolbox._catalog(self._resolver, self, wait)
         return catalog
+
+    async def _face_named(self, name: str, wait: Wait) -> Face | None:
+        """The tool that this caller is shown as `name`."""
+        catalog = self._fresh_catalog() or await self._load(wait)
+        entry = catalog.named.get(name) or await self._discover(catalog, name, wait)
+        face = entry and (entry.pipeline.face or await self._face(catalog, entry, wait))
+        return face if face and not face.shown.hidden else None
+
+    def _links(self) -> list[Link]:
+        """This caller's link to each source."""
+        return list(self._toolbox._open_links().of(self._id, self._extensions).values())
 
     async def _discover(self, catalog: Catalog, name: str, wait: Wait) -> Entry | None:
         """Look among the tools whose name is known only once a caller's modifiers have run."""

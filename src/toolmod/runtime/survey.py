@@ -3,6 +3,7 @@
 import asyncio
 from collections.abc import Sequence
 from dataclasses import dataclass, field
+from functools import partial
 from typing import NamedTuple
 
 from toolmod.core.errors import MissingExtension, ToolmodError
@@ -14,7 +15,7 @@ from toolmod.core.pipeline import Pipeline
 from toolmod.core.sources import Runnable, ToolSource
 from toolmod.core.step import SCHEMA, Step, in_order
 from toolmod.core.tool_schema import ToolSchema
-from toolmod.runtime.links import Links
+from toolmod.runtime.links import Link, Links
 from toolmod.runtime.session import Session
 
 
@@ -54,7 +55,8 @@ async def take_survey(session: Session) -> Survey:
     """Open each source of an unopened toolbox, list it and close it. Drive this with `drive`."""
     toolbox, resolver = session._toolbox, session._resolver
     survey = Survey(resolver.steps, toolbox._toolkits)
-    sources = [Links([source], toolbox._limits, False, lambda: None) for source in toolbox._sources]
+    link = partial(Link, limits=toolbox._limits, lenient=False, announce=lambda _: None)
+    sources = [Links([source], link) for source in toolbox._sources]
 
     async def list_all() -> list[Sequence[Runnable] | ToolmodError]:
         return await asyncio.gather(*(_list(links, session) for links in sources))

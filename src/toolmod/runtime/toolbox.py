@@ -52,7 +52,7 @@ class Toolbox:
         self._sources = [part for part in self._parts if not isinstance(part, Runnable)]
         self._toolkits = [source.toolkit for source in self._sources]
         self._layout = _lay_out(self._parts)
-        self._listeners: list[Callable[[], None]] = []
+        self._listeners: list[Callable[[Link], None]] = []
         self._lenient = False  # whether to go on without a source that fails to start
         self._lock = threading.Lock()
         self._links: Links | None = None
@@ -78,10 +78,14 @@ class Toolbox:
     async def __aexit__(self, *exc_info: object) -> None:
         await self._exit(awaiting)
 
-    async def _enter(self, wait: Wait) -> Self:
+    def _acquire(self) -> None:
+        """Count one more user, who must `_exit`. Nothing is started."""
         with self._lock:
             self._users += 1
             self._is_closed = False
+
+    async def _enter(self, wait: Wait) -> Self:
+        self._acquire()
         try:
             await self._catalog(self._resolver, None, wait)
         except BaseException:
@@ -139,13 +143,18 @@ class Toolbox:
                     "This toolbox has been closed. Use its sessions inside `with toolbox:`."
                 )
             if self._links is None:
-                self._links = Links(self._sources, self._limits, self._lenient, self._announce)
+                self._links = Links(self._sources, self._link)
                 atexit.register(self._close_at_exit)
             return self._links
 
-    def _announce(self) -> None:
+    def _link(self, source: ToolSource) -> Link:
+        from toolmod.runtime.links import Link
+
+        return Link(source, self._limits, self._lenient, self._announce)
+
+    def _announce(self, changed: Link) -> None:
         for listener in list(self._listeners):
-            listener()
+            listener(changed)
 
 
 def _each_tool(tools: object) -> Iterator[ToolLike]:

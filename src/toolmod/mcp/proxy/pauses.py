@@ -1,0 +1,95 @@
+"""What a stateless client carries from one round of a request to the next, and what waits here."""
+
+from __future__ import annotations
+
+import asyncio
+import json
+import os
+import time
+from collections.abc import Sequence
+from dataclasses import asdict, dataclass, field
+from functools import cached_property
+from typing import TYPE_CHECKING, Any
+
+from mcp.server.request_state import AESGCMRequestStateCodec, InvalidRequestState
+from mcp.shared.exceptions import MCPError
+from mcp_types import INTERNAL_ERROR, INVALID_PARAMS
+
+if TYPE_CHECKING:
+    from toolmod.mcp.proxy.rounds import Rounds
+
+PAUSE_SECONDS = 1800.0
+"""How long a client has to come back with its answers."""
+
+_MOST_PARKED = 10_000
+_VERSION = 1
+
+
+@dataclass(slots=True)
+class State:
+    """The content of a `requestState`. The client can neither read nor change it."""
+
+    subject: str = ""
+    """A digest of the request and its caller."""
+    expires: float = 0.0
+    approvals: dict[str, bool | None] = field(default_factory=dict)
+    """The answer for each call's digest, or `None` for a question that is open."""
+    server: dict[str, Any] | None = None
+    """If a stateless server has asked: what must go back to it, besides the answers."""
+    parked: str | None = None
+    """If a server is waiting in the middle of the call: where to find that call."""
+
+
+class Pauses:
+    """Seals states, under the first of `keys` or else a random one, and keeps parked calls."""
+
+    def __init__(self, keys: Sequence[str] = ()) -> None:
+        self._keys = list(keys) or [os.urandom(32).hex()]
+        self._parked: dict[str, tuple[Rounds, asyncio.TimerHandle]] = {}
+
+    @cached_property
+    def _codec(self) -> AESGCMRequestStateCodec:
+        return AESGCMRequestStateCodec(self._keys)
+
+    def seal(self, state: State) -> str:
+        state.expires = time.time() + PAUSE_SECONDS
+        return self._codec.seal(json.dumps([_VERSION, asdict(state)]).encode())
+
+    def unseal(self, token: object) -> State:
+        """Raises `MCPError` for anything that `seal` did not make."""
+        try:
+            version, fields = json.loads(self._codec.unseal(str(token)))
+        except InvalidRequestState:
+            version = None
+        if version != _VERSION:
+            raise MCPError(INVALID_PARAMS, "The requestState is not one that this server gave.")
+        return State(**fields)
+
+    def park(self, rounds: Rounds) -> str:
+        """Keep a running call for its client's return, and abandon it if that never comes."""
+        if len(self._parked) >= _MOST_PARKED:
+            rounds.abandon()
+            raise MCPError(INTERNAL_ERROR, f"Over {_MOST_PARKED:,} calls are waiting for answers.")
+        key = os.urandom(16).hex()
+        timer = asyncio.get_running_loop().call_later(PAUSE_SECONDS, self._abandon, key)
+        self._parked[key] = rounds, timer
+        return key
+
+    def take(self, key: str) -> Rounds:
+        """Return a parked call, once. Raises `MCPError`."""
+        if key not in self._parked:
+            raise MCPError(
+                INVALID_PARAMS,
+                "The call that asked is no longer waiting here: it was answered, it expired, or it "
+                "is on another replica.",
+            )
+        rounds, timer = self._parked.pop(key)
+        timer.cancel()
+        return rounds
+
+    def close(self) -> None:
+        for key in list(self._parked):
+            self._abandon(key)
+
+    def _abandon(self, key: str) -> None:
+        self.take(key).abandon()

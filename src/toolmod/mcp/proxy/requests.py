@@ -1,0 +1,68 @@
+"""What a front hands to the router: a client, its request, and the way back to it."""
+
+from __future__ import annotations
+
+import asyncio
+import os
+from dataclasses import dataclass, field
+from typing import TYPE_CHECKING, Protocol
+
+from mcp_types import RequestId
+
+from toolmod.core.identity import GENERATED_ID
+from toolmod.mcp.line import Line
+from toolmod.mcp.wire import Json
+from toolmod.runtime.session import Session
+
+if TYPE_CHECKING:
+    from toolmod.mcp.proxy.watching import Watcher
+
+
+class Channel(Protocol):
+    """Carries messages to a client. It is used on the sources' loop."""
+
+    def notify(self, method: str, params: Json) -> None:
+        """Send a notification ahead of any later reply, or drop it if the client is far behind."""
+
+    async def ask(self, method: str, params: Json) -> Json:
+        """Send a request and return its result. Raises `MCPError`."""
+
+
+@dataclass(eq=False)
+class Client:
+    """A connection that outlasts its requests: standard input, or an HTTP session.
+
+    A front sets the first two fields. The router keeps the rest.
+    """
+
+    channel: Channel
+    """For the messages that belong to no request."""
+    alone: bool = False
+    """Whether the proxy serves no other."""
+    id: str = field(default_factory=lambda: GENERATED_ID + os.urandom(16).hex())
+    line: Line | None = None
+    session: Session | None = None
+    watcher: Watcher | None = None
+    log_level: str | None = None
+    initialized: asyncio.Event = field(default_factory=asyncio.Event)
+
+    async def ask(self, method: str, params: Json) -> Json:
+        """Ask once the client is ready: its servers start, and may ask, during its handshake."""
+        await self.initialized.wait()
+        return await self.channel.ask(method, params)
+
+
+@dataclass(slots=True)
+class Request:
+    """One request, as it was sent. A stateless one over HTTP has no `client`."""
+
+    id: RequestId
+    method: str
+    params: Json
+    channel: Channel
+    client: Client | None = None
+
+    @property
+    def meta(self) -> Json:
+        meta = self.params.get("_meta")
+        return meta if isinstance(meta, dict) else {}

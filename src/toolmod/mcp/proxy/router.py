@@ -1,0 +1,181 @@
+"""From a client's request to its reply, whatever carried it."""
+
+import weakref
+from collections.abc import Callable
+from typing import Any
+
+from mcp.shared.exceptions import MCPError
+from mcp.shared.inbound import InboundLadderRejection, classify_inbound_request
+from mcp_types import (
+    CLIENT_CAPABILITIES_META_KEY,
+    CLIENT_INFO_META_KEY,
+    INTERNAL_ERROR,
+    INVALID_PARAMS,
+    PROTOCOL_VERSION_META_KEY,
+)
+from mcp_types.version import HANDSHAKE_PROTOCOL_VERSIONS, LATEST_HANDSHAKE_VERSION
+
+from toolmod.core.errors import ToolmodError
+from toolmod.core.extensions import Extensions, ToolCallExtensions
+from toolmod.core.identity import GENERATED_ID
+from toolmod.core.loops import awaiting
+from toolmod.core.references import digest
+from toolmod.mcp.line import Line
+from toolmod.mcp.peer import OWN_INFO
+from toolmod.mcp.proxy.conversation import Conversation
+from toolmod.mcp.proxy.live import Live
+from toolmod.mcp.proxy.methods import work_for
+from toolmod.mcp.proxy.pauses import Pauses
+from toolmod.mcp.proxy.requests import Client, Request
+from toolmod.mcp.proxy.rounds import Rounds
+from toolmod.mcp.proxy.upstreams import upstreams_of
+from toolmod.mcp.source import MCPSource
+from toolmod.mcp.transport import logger
+from toolmod.mcp.wire import Json
+from toolmod.runtime.session import Session
+from toolmod.runtime.toolbox import Toolbox
+
+# Stateless requests don't say who sends them, so they are all one session.
+_STATELESS_SESSION = f"{GENERATED_ID}stateless"
+
+
+class Router:
+    """Serves a toolbox from `open` to `close`. All of it runs on the sources' loop.
+
+    `on_mistake` hears of an error in the toolbox's set-up, if no listing has yet succeeded.
+    """
+
+    def __init__(
+        self,
+        toolbox: Toolbox,
+        extensions: Extensions = (),
+        on_mistake: Callable[[ToolmodError], None] | None = None,
+    ) -> None:
+        self.limits = toolbox._limits
+        self._toolbox = toolbox
+        self._extensions = ToolCallExtensions(extensions)
+        self._on_mistake = on_mistake
+        self._pauses = Pauses()
+        # A line lives as long as a request or a connection uses it.
+        self._lines = weakref.WeakValueDictionary[str, Line]()
+
+    def open(self) -> None:
+        """Start nothing yet: a lone client's first request says how its servers are greeted."""
+        self._toolbox._lenient = True
+        self._toolbox._acquire()
+
+    async def close(self) -> None:
+        """Stop every server."""
+        self._pauses.close()
+        await self._toolbox._exit(awaiting)
+
+    async def warm_up(self, client: Client | None = None) -> None:
+        """Start the servers of a lone client, or those that all share. Raises `ToolmodError`."""
+        if client is None:
+            toolbox = self._toolbox
+            await toolbox._catalog(toolbox._resolver, None, awaiting)
+        else:
+            session = client.session or self._attach(client, Line(alone=client.alone))
+            await upstreams_of(session)
+
+    async def handle(self, request: Request) -> Json:
+        """Return the result, or raise `MCPError`. Cancelling this cancels the server's work."""
+        try:
+            talk = await self._conversation(request)
+            result = await talk.run(work_for(request.method, talk.stateless))
+        except ToolmodError as error:
+            if self._on_mistake is not None:
+                self._on_mistake(error)
+            else:
+                logger.error("%s", error)
+            raise MCPError(INTERNAL_ERROR, "toolmod is not set up right. See its log.") from None
+        if request.method != "ping":
+            self._on_mistake = None
+        return result
+
+    async def notified(self, client: Client, method: str, params: Json) -> None:
+        """Take a client's notification. A front handles cancellations itself."""
+        if method == "notifications/initialized":
+            client.initialized.set()
+        elif client.session and method.startswith("notifications/"):
+            for upstream in await upstreams_of(client.session):
+                if upstream.latest and upstream.passes(method) and not upstream.is_shared:
+                    await upstream.latest.notify(method, params or None)
+
+    async def disconnect(self, client: Client) -> None:
+        """Stop the servers that only this client used."""
+        watcher, line = client.watcher, client.line
+        client.watcher = client.line = client.session = None
+        if watcher is not None:
+            watcher.close()
+        if line is not None and (links := self._toolbox._links):
+            await links.release(lambda s: isinstance(s, MCPSource) and s._line is line)
+
+    async def input_schema(self, request: Request) -> dict[str, Any] | None:
+        """The schema that a stateless caller is shown for the tool that it calls."""
+        session = (await self._conversation(request)).session
+        face = await session._face_named(str(request.params.get("name")), awaiting)
+        return face.shown.input_parameters if face else None
+
+    async def _conversation(self, request: Request) -> Conversation:
+        client = request.client
+        if client is None or (
+            request.method != "initialize" and PROTOCOL_VERSION_META_KEY in request.meta
+        ):
+            line = _stateless_line(request)
+            if client is None:
+                line.crowded = True
+                line = self._lines.setdefault(digest(line.capabilities), line)
+                session = self._session(_STATELESS_SESSION, line)
+            else:
+                session = await self._keep_or_attach(client, line)
+            return Rounds(request, session, self._pauses)
+        if request.method == "initialize":
+            session = await self._keep_or_attach(client, _handshake_line(request, client))
+        else:
+            session = client.session or self._attach(client, Line(alone=client.alone))
+        assert client.line is not None
+        return Live(request, session, client, client.line)
+
+    async def _keep_or_attach(self, client: Client, line: Line) -> Session:
+        """Keep the client's servers, unless they were greeted without what `line` now says."""
+        line.alone, kept = client.alone, client.line
+        if kept is not None and client.session is not None:
+            if line.version is None and (kept.capabilities or not line.capabilities):
+                return client.session
+            await self.disconnect(client)
+        return client.session or self._attach(client, line)
+
+    def _attach(self, client: Client, line: Line) -> Session:
+        client.line, client.session = line, self._session(client.id, line)
+        return client.session
+
+    def _session(self, session_id: str, line: Line) -> Session:
+        return self._toolbox.session(session_id, [self._extensions, line])
+
+
+def _handshake_line(request: Request, client: Client) -> Line:
+    params = request.params
+    version = params.get("protocolVersion")
+    return Line(
+        capabilities=_object(params.get("capabilities", {}), "capabilities"),
+        info=_object(params.get("clientInfo", OWN_INFO), "clientInfo"),
+        version=version if version in HANDSHAKE_PROTOCOL_VERSIONS else LATEST_HANDSHAKE_VERSION,
+        ask=client.ask,
+    )
+
+
+def _stateless_line(request: Request) -> Line:
+    verdict = classify_inbound_request({"params": request.params})
+    if isinstance(verdict, InboundLadderRejection):
+        raise MCPError(verdict.code, verdict.message, verdict.data)
+    return Line(
+        capabilities=_object(verdict.client_capabilities, CLIENT_CAPABILITIES_META_KEY),
+        info=_object(verdict.client_info or OWN_INFO, CLIENT_INFO_META_KEY),
+    )
+
+
+def _object(value: object, name: str) -> Json:
+    if not isinstance(value, dict):
+        raise MCPError(INVALID_PARAMS, f"{name} must be an object.")
+    return value

@@ -1,0 +1,73 @@
+"""`tools/list` and `tools/call`, through the session's pipeline."""
+
+from mcp.shared.exceptions import MCPError
+from mcp_types import INTERNAL_ERROR, INVALID_PARAMS, SERVER_INFO_META_KEY
+
+from toolmod.core.approval import Approver
+from toolmod.core.extensions import Plumbing
+from toolmod.core.json_values import dump_json
+from toolmod.core.loops import awaiting
+from toolmod.core.params import ToolExecuteParams
+from toolmod.core.response import ToolExecutionResponse
+from toolmod.mcp.connection import ENVELOPE
+from toolmod.mcp.peer import Peer
+from toolmod.mcp.proxy.conversation import Conversation
+from toolmod.mcp.proxy.upstreams import upstreams_of
+from toolmod.mcp.wire import Json
+
+# Compared without case: some servers would read "Arguments" as the arguments, past every rule.
+_KNOWN_PARAMS = {"name", "arguments", "_meta", "task", "inputresponses", "requeststate"}
+
+
+async def list_tools(talk: Conversation) -> Json:
+    """Every tool, on one page."""
+    if talk.request.params.get("cursor"):
+        raise MCPError(INVALID_PARAMS, "This cursor is unknown: the list has only one page.")
+    upstreams = await upstreams_of(talk.session)
+    links = talk.session._links()
+    tools = [face.shown.to_mcp() for face in await talk.session._visible(awaiting)]
+    if links and all(link.error and not link.listing.runnables for link in links) and not tools:
+        raise MCPError(INTERNAL_ERROR, "\n".join(str(link.error) for link in links))
+    result: Json = {"tools": tools}
+    if len(upstreams) == 1 and upstreams[0].latest:
+        result = upstreams[0].latest.listing_extra | result
+    if not talk.stateless:
+        for tool in tools:
+            if (tool.get("outputSchema") or {}).get("type", "object") != "object":
+                del tool["outputSchema"]  # Only 2026-07-28 has results that are not objects.
+        if list(result.get("_meta") or ()) == [SERVER_INFO_META_KEY]:
+            del result["_meta"]
+    return result
+
+
+async def call_tool(talk: Conversation) -> Json:
+    """The tool's result. A server's own JSON-RPC error and an unknown tool are `MCPError`s."""
+    request, session = talk.request, talk.session
+    name, arguments = request.params.get("name"), request.params.get("arguments")
+    if not isinstance(name, str):
+        raise MCPError(INVALID_PARAMS, "tools/call needs the tool's name.")
+    talk.unknown_params = {
+        key: value for key, value in request.params.items() if key.casefold() not in _KNOWN_PARAMS
+    }
+    params = ToolExecuteParams(
+        arguments={} if arguments is None else arguments,
+        metadata={key: value for key, value in request.meta.items() if key not in ENVELOPE},
+    )
+    plumbing: dict[type, Plumbing] = {Peer: talk}
+    if Approver not in session._extensions:
+        plumbing[Approver] = Approver(talk.approve)
+    call = await session._begin(name, params, awaiting, True, plumbing=plumbing)
+    return _result(await call.finish(), talk.stateless)
+
+
+def _result(response: ToolExecutionResponse, stateless: bool) -> Json:
+    if response.error is not None and response._wire is None:
+        if response.error_kind == "unknown_tool":
+            raise MCPError(INVALID_PARAMS, response.error)
+        if type(code := response.extra.get("code")) is int:
+            raise MCPError(code, response.error, response.extra.get("data"))
+    result = response.to_mcp()
+    if not stateless and not isinstance(result.get("structuredContent"), dict | None):
+        text = {"type": "text", "text": dump_json(result.pop("structuredContent"))}
+        result["content"] = result["content"] or [text]
+    return result

@@ -1,0 +1,92 @@
+"""The servers behind one caller, for everything that is not a tool."""
+
+import asyncio
+from collections.abc import Awaitable, Callable
+from typing import Any
+
+from mcp.shared.exceptions import MCPError
+from mcp_types import INTERNAL_ERROR
+
+from toolmod.core.errors import SourceError
+from toolmod.core.loops import awaiting
+from toolmod.mcp.connection import Connection
+from toolmod.mcp.failures import Failure
+from toolmod.mcp.line import NOBODY
+from toolmod.mcp.peer import Peer
+from toolmod.mcp.source import MCPSource
+from toolmod.mcp.wire import Json
+from toolmod.runtime.session import Session
+
+
+class Upstream:
+    """One server, as one caller reaches it. Each of its failures is an `MCPError`."""
+
+    def __init__(self, source: MCPSource) -> None:
+        self.name = source.toolkit
+        self.audience = source._audience
+        self.passes = source._forwarding.passes
+        self.is_shared = source._line is NOBODY
+        self._source = source
+        self.audience.present = True
+
+    @property
+    def latest(self) -> Connection | None:
+        """Its connection, dead or alive. `None` while it has yet to come up."""
+        supervisor = self._source._supervisor
+        return supervisor.latest if supervisor else None
+
+    def offer(self, capability: str) -> dict[str, Any] | None:
+        """What it declared under this capability, if that is forwarded."""
+        offer = self.latest.offered.get(capability) if self.latest else None
+        return offer if isinstance(offer, dict) else None
+
+    async def request(self, method: str, params: Json, peer: Peer | None = None) -> Json:
+        """Return the final result. What the server says on the way goes to `peer`."""
+
+        async def send(body: Json) -> Json:
+            return await self._source._running().deliver(
+                lambda connection: connection.request(method, body, peer=peer)
+            )
+
+        return await self._guard(lambda: (peer or Peer()).exchange(send, params))
+
+    async def subscribe(self, uri: str) -> Json:
+        """Count one more subscriber to a resource, who must `unsubscribe` if this returns."""
+
+        async def add(_: Connection) -> Json:
+            subscriptions = self._source._running().subscriptions
+            assert subscriptions is not None
+            return await subscriptions.add(uri)
+
+        result = await self._guard(lambda: self._source._running().deliver(add))
+        self.audience.resources[uri] += 1
+        return result
+
+    def unsubscribe(self, uri: str) -> None:
+        resources, supervisor = self.audience.resources, self._source._supervisor
+        resources[uri] -= 1
+        if resources[uri] <= 0:
+            del resources[uri]
+            if supervisor and supervisor.subscriptions:
+                supervisor.subscriptions.remove(uri)
+
+    async def _guard(self, work: Callable[[], Awaitable[Json]]) -> Json:
+        timeout = self._source.call_timeout
+        try:
+            async with asyncio.timeout(timeout):
+                return await work()
+        except TimeoutError:
+            what = f"gave no result within {timeout:g} s"
+        except SourceError:  # Its text is for the host alone.
+            what = "is unavailable"
+        except Failure as failure:
+            what = f"gave no result: {failure}"
+        raise MCPError(INTERNAL_ERROR, f"The server {self.name!r} {what}.")
+
+
+async def upstreams_of(session: Session) -> list[Upstream]:
+    """Start the caller's servers, and return them all, whether or not they came up in time."""
+    if session._fresh_catalog() is None:
+        await session._load(awaiting)
+    sources = (link.source for link in session._links())
+    return [Upstream(source) for source in sources if isinstance(source, MCPSource)]
