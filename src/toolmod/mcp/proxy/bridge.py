@@ -1,0 +1,150 @@
+"""From the SDK's HTTP transport to the router. Only this module uses the SDK's private names."""
+
+import asyncio
+from collections.abc import Coroutine
+from contextlib import suppress
+from typing import Any, TypeVar
+
+from mcp.server.connection import Connection
+from mcp.server.context import CallNext, ServerRequestContext
+from mcp.server.lowlevel.server import Server
+from mcp.server.streamable_http_manager import StreamableHTTPSessionManager
+from mcp.shared.exceptions import MCPError
+from mcp.shared.inbound import validate_mcp_param_headers
+from mcp_types import CONNECTION_CLOSED, INVALID_REQUEST, InitializeRequestParams
+from starlette.datastructures import Headers
+from starlette.types import Receive, Scope, Send
+
+from toolmod.mcp.proxy.outbox import Outbox, well_formed
+from toolmod.mcp.proxy.requests import Client, Request
+from toolmod.mcp.proxy.router import Router
+from toolmod.mcp.wire import Json
+
+T = TypeVar("T")
+
+IDLE_SECONDS: float = 30 * 60
+"""How long a session lasts with no request and no stream open."""
+
+_HUNG_UP = "toolmod.hung_up"
+
+
+class Bridge:
+    """Serves MCP's endpoint once, from `open` to `close`. All of it runs on the sources' loop."""
+
+    def __init__(self, router: Router) -> None:
+        server = Server("toolmod")
+        # This replaces the SDK's tracing, and never calls the typed handlers, which drop fields.
+        server.middleware = [self._receive]
+        self._sessions = StreamableHTTPSessionManager(
+            server,
+            session_idle_timeout=IDLE_SECONDS,
+            max_request_body_size=router.limits.message_bytes,
+        )
+        self._router = router
+        self._clients: dict[str, Client] = {}
+        self._work: set[asyncio.Task[Any]] = set()
+        self._departures: set[asyncio.Task[None]] = set()
+        self._closing = asyncio.Event()
+
+    async def open(self) -> None:
+        """Start the servers that all share. Raises `ToolmodError`. `close` it in any case."""
+        self._router.open()
+        ready = asyncio.Event()
+        self._keeper = asyncio.create_task(self._keep_sessions(ready))
+        await ready.wait()
+        await _start(self._router.warm_up(), self._work)
+
+    async def close(self) -> None:
+        """Fail the open calls, end the sessions, and stop every server at once."""
+        self._closing.set()
+        for task in self._work:
+            task.cancel()
+        await self._keeper
+        await asyncio.gather(self._router.close(), *self._departures)
+
+    async def serve(self, scope: Scope, receive: Receive, send: Send) -> None:
+        """Answer one HTTP request. No stream can be resumed, so its call ends with it."""
+        hung_up = asyncio.get_running_loop().create_future()
+        try:
+            await self._sessions.handle_request({**scope, _HUNG_UP: hung_up}, receive, send)
+        finally:
+            hung_up.cancel()
+
+    async def _keep_sessions(self, ready: asyncio.Event) -> None:
+        """The manager has to be entered and left by one task."""
+        async with self._sessions.run():
+            ready.set()
+            await self._closing.wait()
+
+    async def _receive(self, context: ServerRequestContext[Any, Any], _: CallNext) -> Json | None:
+        connection = context.session._connection
+        method, params = context.method, dict(context.params or {})
+        client = self._clients.get(connection.session_id or "")
+        if context.request_id is None:
+            if client is not None:
+                await self._router.notified(client, method, params)
+            return None
+        if connection.session_id is None or client is not None:
+            return await self._answer(context, client)
+        if method != "initialize":
+            raise MCPError(INVALID_REQUEST, "This session's initialize failed. Send it again.")
+        # The SDK checks this too, but only after the client's servers have been started.
+        InitializeRequestParams.model_validate(params, by_name=False)
+        client = self._admit(connection, connection.session_id)
+        try:
+            return await self._answer(context, client)
+        except BaseException:
+            self._dismiss(connection.session_id)
+            raise
+
+    async def _answer(self, context: ServerRequestContext[Any, Any], client: Client | None) -> Json:
+        assert context.request is not None and context.request_id is not None
+        outbox = Outbox(context.session._request_outbound)
+        params = dict(context.params or {})
+        request = Request(context.request_id, context.method, params, outbox, client)
+        # In a task of its own the call is cancelled once. The SDK's scopes would also cancel
+        # whatever it awaits while cleaning up.
+        call = _start(self._handle(request, context.request.headers), self._work)
+        try:
+            ends = (call, context.request.scope[_HUNG_UP])
+            await asyncio.wait(ends, return_when=asyncio.FIRST_COMPLETED)
+            if not call.done() or call.cancelled():
+                raise MCPError(CONNECTION_CLOSED, "The proxy stopped before the request ended.")
+            await outbox.flush()
+            return call.result()
+        finally:
+            call.cancel()
+            outbox.close()
+
+    async def _handle(self, request: Request, headers: Headers) -> Json:
+        try:
+            if request.client is None and request.method == "tools/call":
+                await self._check_parameter_headers(request, headers)
+            return well_formed(await self._router.handle(request))
+        except MCPError as error:
+            raise MCPError(error.code, *well_formed([error.message, error.data])) from None
+
+    async def _check_parameter_headers(self, request: Request, headers: Headers) -> None:
+        schema = await self._router.input_schema(request)
+        arguments = request.params.get("arguments") or {}
+        if fault := validate_mcp_param_headers(schema, arguments, headers):
+            raise MCPError(fault.code, fault.message, fault.data)
+
+    def _admit(self, connection: Connection, session_id: str) -> Client:
+        outbox = Outbox(connection.outbound)
+        client = self._clients[session_id] = Client(outbox)
+        connection.exit_stack.callback(outbox.close)
+        connection.exit_stack.callback(self._dismiss, session_id)
+        return client
+
+    def _dismiss(self, session_id: str) -> None:
+        with suppress(KeyError):
+            _start(self._router.disconnect(self._clients.pop(session_id)), self._departures)
+
+
+def _start(work: Coroutine[Any, Any, T], running: set[asyncio.Task[T]]) -> asyncio.Task[T]:
+    """Run `work` as a task, which is in `running` until it ends."""
+    task = asyncio.create_task(work)
+    running.add(task)
+    task.add_done_callback(running.discard)
+    return task
