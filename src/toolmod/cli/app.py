@@ -7,6 +7,7 @@ import typer
 
 from toolmod.cli.call import call
 from toolmod.cli.check import check
+from toolmod.cli.proxy import proxy
 from toolmod.cli.tools import tools
 
 app = typer.Typer(no_args_is_help=True, add_completion=False, pretty_exceptions_enable=False)
@@ -14,6 +15,7 @@ _SERVER_HELP = "To run an MCP server, end with: -- COMMAND ..."
 app.command(epilog=_SERVER_HELP)(tools)
 app.command(epilog=_SERVER_HELP)(call)
 app.command(epilog=_SERVER_HELP)(check)
+app.command(epilog=_SERVER_HELP)(proxy)
 
 
 def _print_version(wanted: bool) -> None:

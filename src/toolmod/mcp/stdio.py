@@ -15,8 +15,9 @@ from mcp_types import JSONRPCRequest
 
 from toolmod.core.limits import Limits
 from toolmod.mcp.failures import Lost, Undelivered, too_large
+from toolmod.mcp.lines import Lines
 from toolmod.mcp.transport import Transport, logger
-from toolmod.mcp.wire import EDGE, encode, reply_id
+from toolmod.mcp.wire import encode, reply_id
 
 _PROXY_VARIABLES = ("HTTP_PROXY", "HTTPS_PROXY", "ALL_PROXY", "NO_PROXY")
 _NETWORK_VARIABLES = (
@@ -33,6 +34,15 @@ _STDERR_BYTES = 32_768
 _ENDLESS_BYTES = 64 * 2**20  # How far past the limit a line is followed in search of its end.
 _GRACE_SECONDS = 1.5  # After the end of input, and again after SIGTERM.
 _SETTLE_SECONDS = 0.25  # For the rest of the output and the exit status of a dying process.
+
+_running: set["StdioTransport"] = set()
+
+
+@atexit.register
+def kill_servers() -> None:
+    """Kill every server that this process still runs. It needs no event loop."""
+    for transport in list(_running):
+        transport._kill()
 
 
 def inherited_environment() -> dict[str, str]:
@@ -57,9 +67,7 @@ class StdioTransport(Transport, asyncio.SubprocessProtocol):
         self._process: asyncio.SubprocessTransport | None = None
         self._exited = asyncio.Event()
         self._stderr = b""
-        self._line = bytearray()
-        self._skipped = 0  # Of a line over the limit, only the two ends are kept.
-        self._head = ""
+        self._lines = Lines(limits.message_bytes, self._on_line, self._on_long_line)
 
     async def start(self) -> None:
         try:
@@ -102,7 +110,7 @@ class StdioTransport(Transport, asyncio.SubprocessProtocol):
         finally:
             if alive:
                 self._kill()
-            atexit.unregister(self._kill)
+            _running.discard(self)
             try:
                 await self._wait_for_exit(_SETTLE_SECONDS)
             finally:
@@ -114,22 +122,19 @@ class StdioTransport(Transport, asyncio.SubprocessProtocol):
     def connection_made(self, transport: asyncio.BaseTransport) -> None:
         self._process = cast(asyncio.SubprocessTransport, transport)
         self._stdin = cast(asyncio.WriteTransport, self._process.get_pipe_transport(_STDIN))
-        atexit.register(self._kill)
+        _running.add(self)
 
     def pipe_data_received(self, fd: int, data: bytes) -> None:
         if fd != _STDOUT:
             self._stderr = (self._stderr + data)[-_STDERR_BYTES:]
             return
-        *ends, rest = data.split(b"\n")
-        for end in ends:
-            self._extend_line(end)
-            self._finish_line()
-        if rest:
-            self._extend_line(rest)
+        self._lines.feed(data)
+        if self._lines.excess:
+            self._on_overflow()
 
     def pipe_connection_lost(self, fd: int, exc: Exception | None) -> None:
-        if fd == _STDOUT and self._line:
-            self._finish_line()
+        if fd == _STDOUT:
+            self._lines.finish()
         if fd in (_STDIN, _STDOUT):
             self._end_soon()
 
@@ -152,36 +157,24 @@ class StdioTransport(Transport, asyncio.SubprocessProtocol):
             f"it exited with status {status}" if status >= 0 else f"it got signal {-status}"
         )
 
-    def _extend_line(self, data: bytes) -> None:
-        self._line += data
-        if not self._skipped and len(self._line) <= self.limits.message_bytes:
-            return
-        if not self._skipped:
-            self._head = self._line[:EDGE].decode(errors="replace")
-            if (request_id := reply_id(self._head)) is not None:
-                self.fail(request_id, too_large(self.limits.message_bytes))
-            self._skipped = self.limits.message_bytes
-        self._skipped += len(data)
-        self._line = self._line[-EDGE:]
-        if (
-            self._skipped > self.limits.message_bytes + _ENDLESS_BYTES
-            and reply_id(self._head) is None
-        ):
-            self.end(too_large(self.limits.message_bytes))
+    def _on_line(self, line: bytes) -> None:
+        self.deliver(line.decode(errors="replace"))
 
-    def _finish_line(self) -> None:
-        text = self._line.decode(errors="replace")
-        skipped, self._skipped, self._line = self._skipped, 0, bytearray()
-        if not skipped:
-            self.deliver(text)
-        elif (request_id := reply_id(self._head, text)) is not None:
-            self.fail(request_id, too_large(self.limits.message_bytes))
-        elif '"result"' in self._head or '"error"' in self._head:
-            self.end(
-                too_large(self.limits.message_bytes)
-            )  # It could be the reply to any open request.
+    def _on_long_line(self, head: str, tail: str) -> None:
+        failure = too_large(self.limits.message_bytes)
+        if (request_id := reply_id(head, tail)) is not None:
+            self.fail(request_id, failure)
+        elif '"result"' in head or '"error"' in head:
+            self.end(failure)  # It could be the reply to any open request.
         else:
-            logger.warning("MCP server %r: %s", self.name, too_large(self.limits.message_bytes))
+            logger.warning("MCP server %r: %s", self.name, failure)
+
+    def _on_overflow(self) -> None:
+        """Act on a line that is past the limit, and may never end."""
+        if (request_id := reply_id(self._lines.head)) is not None:
+            self.fail(request_id, too_large(self.limits.message_bytes))
+        elif self._lines.excess > _ENDLESS_BYTES:
+            self.end(too_large(self.limits.message_bytes))
 
     async def _wait_for_exit(self, seconds: float) -> None:
         with suppress(TimeoutError):

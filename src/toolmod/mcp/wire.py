@@ -7,6 +7,7 @@ surrogates, NaN and integers of any width.
 import gc
 import json
 import re
+from contextlib import suppress
 from typing import Any
 
 from mcp_types import (
@@ -30,6 +31,9 @@ _VERSION = r'(?:\s*,?\s*"jsonrpc"\s*:\s*"2\.0")?\s*,?\s*'
 _ID = r'"id"\s*:\s*"?(\d+)"?'
 _REPLY_START = re.compile(rf'\s*\{{{_VERSION}(?:{_ID}{_VERSION})?"(?:result|error)"')
 _REPLY_END = re.compile(rf"{_ID}{_VERSION}\}}\s*$")
+_ANY_ID = r'"id"\s*:\s*(-?\d+(?=\s*[,}])|"(?:[^"\\]|\\.)*")'
+_REQUEST_START = re.compile(rf"\ufeff?\s*\{{[^{{\[]*?{_ANY_ID}")
+_REQUEST_END = re.compile(rf"\}}[^{{}}]*?{_ANY_ID}[^{{}}\]]*\}}\s*$")
 
 
 def encode(message: JSONRPCMessage) -> bytes:
@@ -76,3 +80,11 @@ def reply_id(head: str, tail: str = "") -> RequestId | None:
         return int(start[1])
     end = _REPLY_END.search(tail[-EDGE:])
     return int(end[1]) if end else None
+
+
+def request_id_in(head: str, tail: str) -> RequestId | None:
+    """Tell from its two ends the id of a request that can't be decoded."""
+    if found := _REQUEST_START.match(head[:EDGE]) or _REQUEST_END.search(tail[-EDGE:]):
+        with suppress(ValueError):
+            return json.loads(found[1])  # type: ignore[no-any-return]
+    return None

@@ -1,0 +1,130 @@
+"""The proxy as a process that a client starts: how it begins, and how it ends."""
+
+import asyncio
+import queue
+import signal
+import threading
+import time
+from collections.abc import Callable, Iterator
+from concurrent import futures
+from contextlib import contextmanager, suppress
+
+from toolmod.core.errors import ToolmodError
+from toolmod.core.extensions import Extensions
+from toolmod.core.loops import sources_thread
+from toolmod.mcp.lines import Lines
+from toolmod.mcp.proxy.inbox import Inbox
+from toolmod.mcp.proxy.outbox import Outbox
+from toolmod.mcp.proxy.pipes import Pipes, claim_stdio
+from toolmod.mcp.proxy.router import Router
+from toolmod.mcp.stdio import kill_servers
+from toolmod.runtime.toolbox import Toolbox
+
+_SILENCE_SECONDS = 0.5  # After which the servers start without a word from the client.
+_START_SECONDS = 3.0  # How long an input that ends early waits for servers to start.
+_LAST_ANSWERS_SECONDS = 1.0
+_STOP_SECONDS = 4.5  # From the end of input, or a signal, until what is left is killed.
+
+
+def serve_stdio(toolbox: Toolbox, *, extensions: Extensions = ()) -> None:
+    """Be an MCP server on standard input and output, until the input ends, SIGINT or SIGTERM.
+
+    From this call on, whatever else the process prints goes to stderr. The toolbox's servers are
+    stopped before it returns. Raises `ToolmodError` for a mistake in the toolbox's set-up.
+    """
+    home, descriptors = sources_thread(), claim_stdio()
+    ending = queue.SimpleQueue[object]()  # Unlike a lock, it is safe in a signal handler.
+    service = _Service(toolbox, extensions)
+
+    def interrupt(*_: object) -> None:
+        home.loop.call_soon_threadsafe(service.stop)
+        ending.put(None)
+
+    with _handling_signals(interrupt):
+        run = home.submit(service.run(descriptors, lambda: ending.put(None)))
+        run.add_done_callback(ending.put)
+        ending.get()
+        # The deadline is kept here, since a modifier may be blocking the loop.
+        if futures.wait([run], _STOP_SECONDS).done:
+            run.result()
+        else:
+            kill_servers()
+            run.cancel()
+    if service.mistake is not None:
+        raise service.mistake
+
+
+@contextmanager
+def _handling_signals(handler: Callable[..., None]) -> Iterator[None]:
+    is_main = threading.current_thread() is threading.main_thread()
+    numbers = (signal.SIGINT, signal.SIGTERM) if is_main else ()
+    previous = {number: signal.signal(number, handler) for number in numbers}
+    try:
+        yield
+    finally:
+        for number, earlier in previous.items():
+            signal.signal(number, earlier)
+
+
+class _Service:
+    """One run of the proxy, on the sources' loop."""
+
+    def __init__(self, toolbox: Toolbox, extensions: Extensions) -> None:
+        self.mistake: ToolmodError | None = None
+        self._router = Router(toolbox, extensions, self.stop)
+        self._stopped = asyncio.Event()
+        self._left = asyncio.Event()
+        self._began = time.monotonic()
+
+    def stop(self, mistake: ToolmodError | None = None) -> None:
+        """End without waiting for open requests."""
+        self.mistake = self.mistake or mistake
+        self._stopped.set()
+
+    async def run(self, descriptors: tuple[int, int], on_ending: Callable[[], None]) -> None:
+        router, pipes = self._router, Pipes(*descriptors)
+        outbox = Outbox(pipes, router.limits)
+        inbox = Inbox(router, outbox)
+        lines = Lines(router.limits.message_bytes, inbox.take, inbox.take_long)
+        loop = asyncio.get_running_loop()
+        warming = asyncio.create_task(self._warm_up(inbox))
+
+        def on_data(data: bytes) -> None:
+            lines.feed(data)
+            if inbox.tasks and not warming.done():
+                warming.cancel()
+                self._began = time.monotonic()
+
+        def on_end() -> None:
+            on_ending()
+            on_data(b"" if pipes.backed_up else b"\n")
+            outbox.expect_no_answers()
+            self._left.set()
+            work = asyncio.gather(warming, *inbox.tasks, return_exceptions=True)
+            work.add_done_callback(lambda _: self.stop())
+            starting = self._began + _START_SECONDS - time.monotonic()
+            loop.call_later(max(_LAST_ANSWERS_SECONDS, starting), self.stop)
+
+        router.open()
+        try:
+            pipes.start(on_data, on_end)
+            await self._stopped.wait()
+            on_ending()
+            pipes.stop_reading()
+            warming.cancel()
+            inbox.close()
+        finally:
+            try:
+                await router.close()
+                await pipes.drain()
+            finally:
+                pipes.close()
+
+    async def _warm_up(self, inbox: Inbox) -> None:
+        """Bring out the mistakes in the set-up, for a person who tries the command by hand."""
+        with suppress(TimeoutError):
+            await asyncio.wait_for(self._left.wait(), _SILENCE_SECONDS)
+        try:
+            await self._router.warm_up(inbox.client)
+        except ToolmodError as error:
+            self.stop(error)
