@@ -28,7 +28,7 @@ PUBLIC = {
         ToolmodWarning UnmatchedScopeWarning InvalidSchemaWarning
     """,
     "toolmod.config": "load",
-    "toolmod.mcp": "MCPSource create_app",
+    "toolmod.mcp": "MCPSource create_app serve_stdio",
     "toolmod.modifiers": """
         allow approve audit bind cache constrain defaults deny describe drop_fields headers
         hide_parameters rate_limit read_only redact rename require_parameters retry select

@@ -2,12 +2,13 @@
 
 from typing import TYPE_CHECKING
 
+from toolmod.mcp.proxy.stdio import serve_stdio
 from toolmod.mcp.source import MCPSource
 
 if TYPE_CHECKING:
     from toolmod.mcp.proxy.app import create_app
 
-__all__ = ["MCPSource", "create_app"]
+__all__ = ["MCPSource", "create_app", "serve_stdio"]
 
 
 def __getattr__(name: str) -> object:
