@@ -2,7 +2,7 @@
 
 import asyncio
 from collections.abc import Coroutine
-from contextlib import suppress
+from contextlib import ExitStack
 from typing import Any, TypeVar
 
 from mcp.server.connection import Connection
@@ -13,11 +13,11 @@ from mcp.shared.exceptions import MCPError
 from mcp.shared.inbound import validate_mcp_param_headers
 from mcp_types import CONNECTION_CLOSED, INVALID_REQUEST, InitializeRequestParams
 from starlette.datastructures import Headers
-from starlette.types import Receive, Scope, Send
+from starlette.types import Message, Receive, Scope, Send
 
-from toolmod.mcp.proxy.outbox import Outbox, well_formed
 from toolmod.mcp.proxy.requests import Client, Request
 from toolmod.mcp.proxy.router import Router
+from toolmod.mcp.proxy.streams import Stream, well_formed
 from toolmod.mcp.wire import Json
 
 T = TypeVar("T")
@@ -42,6 +42,7 @@ class Bridge:
         )
         self._router = router
         self._clients: dict[str, Client] = {}
+        self._streams: dict[str, Stream] = {}
         self._work: set[asyncio.Task[Any]] = set()
         self._departures: set[asyncio.Task[None]] = set()
         self._closing = asyncio.Event()
@@ -64,11 +65,26 @@ class Bridge:
 
     async def serve(self, scope: Scope, receive: Receive, send: Send) -> None:
         """Answer one HTTP request. No stream can be resumed, so its call ends with it."""
+        if scope["method"] == "GET":
+            return await self._serve_stream(scope, receive, send)
         hung_up = asyncio.get_running_loop().create_future()
         try:
-            await self._sessions.handle_request({**scope, _HUNG_UP: hung_up}, receive, send)
+            return await self._sessions.handle_request({**scope, _HUNG_UP: hung_up}, receive, send)
         finally:
             hung_up.cancel()
+
+    async def _serve_stream(self, scope: Scope, receive: Receive, send: Send) -> None:
+        """Serve a session's own stream. The SDK would lose what is sent while it is not open."""
+        stream = self._streams.get(Headers(scope=scope).get("mcp-session-id", ""))
+        with ExitStack() as stack:
+
+            async def send_and_open(message: Message) -> None:
+                await send(message)
+                if stream is not None and message.get("status") == 200:
+                    stream.is_open.set()
+                    stack.callback(stream.is_open.clear)
+
+            await self._sessions.handle_request(scope, receive, send_and_open)
 
     async def _keep_sessions(self, ready: asyncio.Event) -> None:
         """The manager has to be entered and left by one task."""
@@ -99,9 +115,10 @@ class Bridge:
 
     async def _answer(self, context: ServerRequestContext[Any, Any], client: Client | None) -> Json:
         assert context.request is not None and context.request_id is not None
-        outbox = Outbox(context.session._request_outbound)
+        stream = Stream(context.session._request_outbound)
+        stream.is_open.set()
         params = dict(context.params or {})
-        request = Request(context.request_id, context.method, params, outbox, client)
+        request = Request(context.request_id, context.method, params, stream, client)
         # In a task of its own the call is cancelled once. The SDK's scopes would also cancel
         # whatever it awaits while cleaning up.
         call = _start(self._handle(request, context.request.headers), self._work)
@@ -110,11 +127,11 @@ class Bridge:
             await asyncio.wait(ends, return_when=asyncio.FIRST_COMPLETED)
             if not call.done() or call.cancelled():
                 raise MCPError(CONNECTION_CLOSED, "The proxy stopped before the request ended.")
-            await outbox.flush()
+            await stream.flush()
             return call.result()
         finally:
             call.cancel()
-            outbox.close()
+            stream.close()
 
     async def _handle(self, request: Request, headers: Headers) -> Json:
         try:
@@ -131,15 +148,15 @@ class Bridge:
             raise MCPError(fault.code, fault.message, fault.data)
 
     def _admit(self, connection: Connection, session_id: str) -> Client:
-        outbox = Outbox(connection.outbound)
-        client = self._clients[session_id] = Client(outbox)
-        connection.exit_stack.callback(outbox.close)
+        stream = self._streams[session_id] = Stream(connection.outbound)
+        client = self._clients[session_id] = Client(stream)
         connection.exit_stack.callback(self._dismiss, session_id)
         return client
 
     def _dismiss(self, session_id: str) -> None:
-        with suppress(KeyError):
-            _start(self._router.disconnect(self._clients.pop(session_id)), self._departures)
+        if client := self._clients.pop(session_id, None):
+            self._streams.pop(session_id).close()
+            _start(self._router.disconnect(client), self._departures)
 
 
 def _start(work: Coroutine[Any, Any, T], running: set[asyncio.Task[T]]) -> asyncio.Task[T]:

@@ -3,9 +3,11 @@
 import asyncio
 import ipaddress
 import os
+import queue
 import signal
 import socket
 import sys
+from concurrent import futures
 from contextlib import ExitStack, suppress
 
 import uvicorn
@@ -15,10 +17,12 @@ from toolmod.core.errors import ConfigurationError
 from toolmod.core.extensions import Extensions
 from toolmod.core.loops import sources_thread
 from toolmod.mcp.proxy.app import create_app
+from toolmod.mcp.stdio import kill_servers
 from toolmod.runtime.toolbox import Toolbox
 
 # The open calls have been failed by then. This is for their clients to read that.
 _GRACE_SECONDS = 1
+_STOP_SECONDS = 4.5  # From a signal until what is left is killed.
 
 
 def serve_http(toolbox: Toolbox, host: str, port: int, extensions: Extensions = ()) -> None:
@@ -27,14 +31,22 @@ def serve_http(toolbox: Toolbox, host: str, port: int, extensions: Extensions = 
     name = f"[{address}]" if address.version == 6 else str(address)
     app = create_app(toolbox, extensions=extensions, allowed_hosts=[name])
     home, stop = sources_thread(), asyncio.Event()
+    ending = queue.SimpleQueue[object]()
     with ExitStack() as stack:
         listener = stack.enter_context(_listen(address, port))
         for number in (signal.SIGINT, signal.SIGTERM):
-            before = signal.signal(number, lambda *_: home.loop.call_soon_threadsafe(stop.set))
+            before = signal.signal(number, lambda *_: ending.put(None))
             stack.callback(signal.signal, number, before)
         url = f"http://{name}:{listener.getsockname()[1]}/mcp"
         # On the sources' loop, a call reaches its server without changing threads.
-        home.submit(_serve_until(stop, app, listener, url)).result()
+        run = home.submit(_serve_until(stop, app, listener, url))
+        run.add_done_callback(ending.put)
+        ending.get()
+        home.loop.call_soon_threadsafe(stop.set)
+        if futures.wait([run], _STOP_SECONDS).done:
+            run.result()
+        else:  # A modifier is blocking the loop.
+            kill_servers()
 
 
 async def _serve_until(stop: asyncio.Event, app: Starlette, on: socket.socket, url: str) -> None:
