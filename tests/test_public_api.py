@@ -27,7 +27,7 @@ PUBLIC = {
         ToolError ToolDenied CallPaused
         ToolmodWarning UnmatchedScopeWarning InvalidSchemaWarning
     """,
-    "toolmod.config": "load",
+    "toolmod.config": "load read_servers",
     "toolmod.mcp": "MCPSource create_app serve_stdio",
     "toolmod.modifiers": """
         allow approve audit bind cache constrain defaults deny describe drop_fields headers

@@ -125,3 +125,10 @@ def test_a_mistake_is_named_without_its_value(refusal, monkeypatch, content, mes
     monkeypatch.setenv("TOKEN", "hunter2")
     assert message in refusal(content)
     assert "hunter2" not in refusal(content)
+
+
+def test_forward_limits_what_a_server_passes_on(read, refusal):
+    table = '[servers.a]\ncommand = "x"\nforward = '
+    assert read(table + '["prompts"]').servers[0].forward == ["prompts"]
+    assert read(table + "[]").servers[0].forward == []
+    assert "'resources' or 'prompts'" in refusal(table + '["resource"]')

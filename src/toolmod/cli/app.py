@@ -7,6 +7,7 @@ import typer
 
 from toolmod.cli.call import call
 from toolmod.cli.check import check
+from toolmod.cli.init import init
 from toolmod.cli.proxy import proxy
 from toolmod.cli.tools import tools
 
@@ -16,6 +17,7 @@ app.command(epilog=_SERVER_HELP)(tools)
 app.command(epilog=_SERVER_HELP)(call)
 app.command(epilog=_SERVER_HELP)(check)
 app.command(epilog=_SERVER_HELP)(proxy)
+app.command()(init)
 
 
 def _print_version(wanted: bool) -> None:

@@ -21,14 +21,16 @@ def check(
         assembly = assemble(config, module, url, context.obj)
         with spinner("Checking"):
             report = check_toolbox(assembly.toolbox.session(extensions=assembly.extensions))
-    for finding in sorted(report.findings, key=lambda finding: finding.unchecked):
-        label = ("not checked", "yellow") if finding.unchecked else ("problem", "red")
+    for finding in sorted(report.findings, key=lambda finding: (finding.unchecked, finding.advice)):
+        label = ("advice", "yellow") if finding.advice else ("problem", "red")
+        if finding.unchecked:
+            label = ("not checked", "yellow")
         page.line(label, (f" [{finding.kind}]", "dim"))
         page.paragraph(finding.problem, indent=2)
         page.paragraph(finding.fix, "cyan", indent=2)
         page.line()
     unchecked = sum(finding.unchecked for finding in report.findings)
-    problems = len(report.findings) - unchecked
+    problems = sum(not (finding.unchecked or finding.advice) for finding in report.findings)
     page.line(
         (counted(problems, "problem"), "red") if problems else ("No problems", "green"),
         (f" in {counted(report.tools, 'tool')}", ""),

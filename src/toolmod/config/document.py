@@ -10,7 +10,7 @@ from toolmod.core.errors import ConfigurationError
 MAX_CHARACTERS = 1_000_000
 MAX_DEPTH = 50
 
-_TOO_DEEP = f"it nests more than {MAX_DEPTH} levels deep."
+TOO_DEEP = f"it nests more than {MAX_DEPTH} levels deep."
 _BASIC = r'"(?:[^"\\\n]|\\.)*+"'
 _LITERAL = r"'[^'\n]*+'"
 # The parser's time and memory grow with the square of a dotted key's length.
@@ -25,10 +25,12 @@ _BACKSLASH = (
     "In double quotes a backslash starts an escape, so write a Windows path or a pattern "
     "in single quotes, as in 'C:\\data'."
 )
-_CAUSES = {
+TYPOGRAPHY = {
     r"\x00": "The file seems to be UTF-16. Save it as UTF-8.",
     r"[\u2018\u2019\u201c-\u201e]": "The line has curly quotes. Use straight ones.",
     r"[\xa0\u2000-\u200f\u202f\u3000\ufeff]": "The line has a no-break or invisible space.",
+}
+_CAUSES = TYPOGRAPHY | {
     r'"[^"]*\\': _BACKSLASH,
     r"(?i)^\s*\[\[?\s*modifiers\s*\]": "Start each modifier with [[modifiers]], in two brackets.",
     r"^\s*\{": "This looks like JSON, not TOML.",
@@ -40,11 +42,11 @@ _CAUSES = {
 }
 
 
-def read_document(path: Path) -> dict[str, Any]:
-    """The file's tables. A `ConfigurationError` names the line, and quotes none of it."""
+def read_text(path: Path, limit: int = MAX_CHARACTERS) -> str:
+    """The file's text, of at most `limit` characters. Raises `ConfigurationError`."""
     try:
         with path.open(encoding="utf-8-sig") as file:
-            text = file.read(MAX_CHARACTERS + 1)
+            text = file.read(limit + 1)
     except OSError as error:
         raise ConfigurationError(f"can't read it: {error.strerror}.") from None
     except UnicodeDecodeError:
@@ -52,8 +54,13 @@ def read_document(path: Path) -> dict[str, Any]:
             "it is not UTF-8. Save it with that encoding: Windows PowerShell writes UTF-16 "
             "unless it is given `-Encoding utf8`."
         ) from None
-    if len(text) > MAX_CHARACTERS:
-        raise ConfigurationError(f"it is longer than {MAX_CHARACTERS:,} characters.")
+    _check_length(text, limit)
+    return text
+
+
+def parse_toml(text: str) -> dict[str, Any]:
+    """The text's tables. A `ConfigurationError` names the line, and quotes none of it."""
+    _check_length(text, MAX_CHARACTERS)
     document = _parse(text)
     if not document:  # as a failed save leaves it, and then a server would run without its rules
         raise ConfigurationError("it has no settings.")
@@ -62,13 +69,24 @@ def read_document(path: Path) -> dict[str, Any]:
     return document
 
 
+def loses_backslash(written: str) -> bool:
+    """Whether a string, in its quotes, is a path or a pattern that is valid only by accident."""
+    escapes = set(re.findall(r"\\(.)", written))
+    return bool(escapes & set("bf") or (escapes & set("tnr") and _PATH.search(written)))
+
+
+def _check_length(text: str, limit: int) -> None:
+    if len(text) > limit:
+        raise ConfigurationError(f"it is longer than {limit:,} characters.")
+
+
 def _parse(text: str) -> dict[str, Any]:
     if _LONG_KEY.search(text):
-        raise ConfigurationError(_TOO_DEEP)
+        raise ConfigurationError(TOO_DEEP)
     try:
         return tomllib.loads(text)
     except RecursionError:
-        raise ConfigurationError(_TOO_DEEP) from None
+        raise ConfigurationError(TOO_DEEP) from None
     except tomllib.TOMLDecodeError as error:
         number = re.search(r"\(at line (\d+), column \d+\)$", str(error))
         line = text.split("\n")[int(number[1]) - 1] if number else text.rstrip().split("\n")[-1]
@@ -81,17 +99,14 @@ def _parse(text: str) -> dict[str, Any]:
 def _check_depth(value: object, room: int) -> None:
     if isinstance(value, dict | list):
         if not room:
-            raise ConfigurationError(_TOO_DEEP)
+            raise ConfigurationError(TOO_DEEP)
         for item in value.values() if isinstance(value, dict) else value:
             _check_depth(item, room - 1)
 
 
 def _check_escapes(text: str) -> None:
-    """Refuse the paths and patterns that are valid TOML only by accident."""
     for string in _STRINGS.finditer(text):
-        written = string["basic"] or ""
-        escapes = set(re.findall(r"\\(.)", written))
-        if escapes & set("bf") or (escapes & set("tnr") and _PATH.search(written)):
+        if loses_backslash(string["basic"] or ""):
             line = text.count("\n", 0, string.start()) + 1
             raise ConfigurationError(
                 f"line {line} has a backslash that would become a control character. "

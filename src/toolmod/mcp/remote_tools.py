@@ -37,6 +37,8 @@ class RemoteTools:
         self._supervisor = supervisor
         self._list_timeout = list_timeout
         self._call_timeout = call_timeout
+        self.skipped: dict[str, str] = {}
+        """The name of each invalid tool that was listed, and its fault."""
 
     async def list_tools(self) -> Sequence[Tool]:
         """Return the valid tools. Raises `SourceError`."""
@@ -67,6 +69,7 @@ class RemoteTools:
                 tools.append(self._tool(definition, mirrors))
             except ValueError as error:
                 name, why = definition["name"], supervisor.endpoint.mask(str(error))
+                self.skipped[name] = why
                 logger.warning(
                     "MCP server %r: skipped the tool %.130r: %s", self._toolkit, name, why
                 )

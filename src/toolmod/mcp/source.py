@@ -84,6 +84,7 @@ class MCPSource:
         self._is_stateless = False  # as far as any of its copies has found
         self._endpoint: Endpoint | None = None
         self._supervisor: Supervisor | None = None
+        self._skipped_tools: Mapping[str, str] = {}
 
     def __repr__(self) -> str:
         setting = "command" if self.url is None else "url"
@@ -126,6 +127,7 @@ class MCPSource:
     async def list_tools(self) -> Sequence[Tool]:
         """Return the server's valid tools, and log the others. Raises `SourceError`."""
         tools = RemoteTools(self.toolkit, self._running, self.start_timeout, self.call_timeout)
+        self._skipped_tools = tools.skipped
         return await tools.list_tools()
 
     async def close(self) -> None:
@@ -133,6 +135,10 @@ class MCPSource:
         supervisor, self._supervisor = self._supervisor, None
         if supervisor is not None:
             await supervisor.close()
+
+    def _forwards_resources_unasked(self) -> bool:
+        latest = self._running().latest
+        return self.forward is None and latest is not None and "resources" in latest.offered
 
     def _line_for(self, extensions: ToolCallExtensions) -> Line:
         line = extensions.get(Line)

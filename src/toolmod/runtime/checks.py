@@ -6,9 +6,9 @@ from dataclasses import dataclass
 from toolmod.core.errors import MissingExtension
 from toolmod.core.loops import drive
 from toolmod.core.scope import Scope
-from toolmod.core.step import BEFORE, Step
+from toolmod.core.step import BEFORE, SCHEMA, Step
 from toolmod.runtime.session import Session
-from toolmod.runtime.survey import Survey, take_survey
+from toolmod.runtime.survey import Survey, SurveyedTool, take_survey
 from toolmod.runtime.unfilled import unfilled
 from toolmod.runtime.unmatched import unmatched
 from toolmod.schemas import has_parameter, parameter_names
@@ -26,6 +26,8 @@ class Finding:
     problem: str
     fix: str
     unchecked: bool = False
+    advice: bool = False
+    """It may well be meant, so it fails no check."""
 
 
 @dataclass(frozen=True, slots=True)
@@ -49,7 +51,7 @@ def _sources(survey: Survey) -> Iterator[Finding]:
             problem = f"The server {toolkit!r} starts for each caller. {_first_sentence(error)}"
             yield Finding("server", problem, _SUPPLY, unchecked=True)
         else:
-            fix = f"Correct the command or URL of {toolkit!r}, or remove it."
+            fix = f"Correct the settings of {toolkit!r}, or remove it."
             yield Finding("server", str(error), fix)
 
 
@@ -150,6 +152,37 @@ def _invalid_schemas(survey: Survey) -> Iterator[Finding]:
             )
 
 
+def _invalid_tools(survey: Survey) -> Iterator[Finding]:
+    for toolkit, faults in sorted(survey.invalid.items()):
+        for name, fault in faults.items():
+            yield Finding(
+                "schema",
+                f"The server {toolkit!r} lists the tool {name!r:.130}, which is invalid and left "
+                f"out: {fault}",
+                "Correct the tool's definition in the server, or update the server.",
+            )
+
+
+def _uncovered_resources(survey: Survey) -> Iterator[Finding]:
+    ruled = {tool.pipeline.own.toolkit for tool in survey.tools if _has_rules(tool)}
+    for toolkit in sorted(ruled & survey.with_resources):
+        yield Finding(
+            "resources",
+            f"The server {toolkit!r} has rules on its tools, and also offers resources. The proxy "
+            "passes those on unmodified, so a client may read there what the rules keep from it.",
+            f"Set `forward` on {toolkit!r}. `forward = []` passes only tools, and a list with "
+            '"resources" in it keeps them.',
+            advice=True,
+        )
+
+
+def _has_rules(tool: SurveyedTool) -> bool:
+    """Whether modifiers do more to the tool than rename or describe it."""
+    schema, own = tool.face.draft.schema, tool.pipeline.own
+    acts_on_calls = any(step.kind is not SCHEMA for step in tool.pipeline.steps)
+    return acts_on_calls or schema.hidden or schema.input_parameters != own.input_parameters
+
+
 def _unfilled_parameters(survey: Survey, session: Session) -> Iterator[Finding]:
     found: dict[tuple[str, Step, Step | None], list[str]] = {}
     for tool in survey.visible:
@@ -177,6 +210,8 @@ _RULES = (
     _near_spellings,
     _name_clashes,
     _invalid_schemas,
+    _invalid_tools,
+    _uncovered_resources,
 )
 
 

@@ -1,10 +1,10 @@
 """Listing a toolbox's tools and applying its schema modifiers, going on past every mistake."""
 
 import asyncio
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from functools import partial
-from typing import NamedTuple
+from typing import NamedTuple, Protocol, runtime_checkable
 
 from toolmod.core.errors import MissingExtension, ToolmodError
 from toolmod.core.extensions import ToolCallExtensions
@@ -17,6 +17,15 @@ from toolmod.core.step import SCHEMA, Step, in_order
 from toolmod.core.tool_schema import ToolSchema
 from toolmod.runtime.links import Link, Links
 from toolmod.runtime.session import Session
+
+
+@runtime_checkable
+class _Server(Protocol):
+    """A source that can say, once it has listed, what else its server has."""
+
+    _skipped_tools: Mapping[str, str]
+
+    def _forwards_resources_unasked(self) -> bool: ...
 
 
 class SurveyedTool(NamedTuple):
@@ -41,6 +50,10 @@ class Survey:
     """The toolkit of each source that gave no tools, and why."""
     skipped: dict[Step, list[tuple[str, ToolmodError]]] = field(default_factory=dict)
     """Each step that could not be applied: to which tools, and why."""
+    invalid: dict[str, Mapping[str, str]] = field(default_factory=dict)
+    """By toolkit, the tools that a server listed and its source left out, and why."""
+    with_resources: set[str] = field(default_factory=set)
+    """The toolkits whose resources a proxy would pass on, without anyone having chosen that."""
 
     @property
     def visible(self) -> list[SurveyedTool]:
@@ -59,7 +72,7 @@ async def take_survey(session: Session) -> Survey:
     sources = [Links([source], link) for source in toolbox._sources]
 
     async def list_all() -> list[Sequence[Runnable] | ToolmodError]:
-        return await asyncio.gather(*(_list(links, session) for links in sources))
+        return await asyncio.gather(*(_list(links, session, survey) for links in sources))
 
     async def close_all() -> None:
         await asyncio.gather(*(links.close() for links in sources))
@@ -80,10 +93,17 @@ async def take_survey(session: Session) -> Survey:
     return survey
 
 
-async def _list(links: Links, session: Session) -> Sequence[Runnable] | ToolmodError:
+async def _list(
+    links: Links, session: Session, survey: Survey
+) -> Sequence[Runnable] | ToolmodError:
     try:
         [link] = links.of(session.id, session._extensions).values()
-        return (await link.current()).runnables
+        listing = await link.current()
+        if isinstance(source := link.source, _Server):
+            survey.invalid[source.toolkit] = source._skipped_tools
+            if source._forwards_resources_unasked():
+                survey.with_resources.add(source.toolkit)
+        return listing.runnables
     except ToolmodError as error:
         return error
 

@@ -1,0 +1,1 @@
+"""MCP clients' own files, translated into the tables of a `toolmod.toml`."""

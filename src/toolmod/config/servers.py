@@ -1,0 +1,145 @@
+"""From `[servers.NAME]` tables, and from a client's file, to sources."""
+
+from __future__ import annotations
+
+import hashlib
+import io
+import math
+import os
+import warnings
+from collections.abc import Sequence
+from dataclasses import dataclass
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+from toolmod.config.clients.reading import ClientFile, read_any, translate
+from toolmod.config.document import read_text
+from toolmod.config.tables import arguments_for, located, path_from
+from toolmod.core.errors import ConfigurationError, SourceError, ToolmodWarning
+from toolmod.core.sources import SourceContext, Tool, ToolSource
+
+if TYPE_CHECKING:
+    from toolmod.mcp import MCPSource
+
+_TYPES = {
+    "command": str,
+    "args": list[str],
+    "env": dict[str, str],
+    "env_file": Path,
+    "headers": dict[str, str],
+}
+_ANCESTORS = "TOOLMOD_ANCESTORS"
+
+
+def read_servers(path: str | os.PathLike[str], *, client: str | None = None) -> list[MCPSource]:
+    """The unopened servers of an MCP client's own file.
+
+    `client` names the format, such as `"cursor"`, where the file's path and keys don't tell it.
+    What is left out or not applied, such as a tool filter, is a `ToolmodWarning`. A mistake or an
+    unset variable raises `ConfigurationError`, which shows no setting's value.
+    """
+    with located(path):
+        path = Path(os.path.expanduser(path))
+        document, is_clients = read_any(path)
+        if not is_clients:
+            raise ConfigurationError("it has no [mcp_servers.NAME]. Read a toolmod.toml with load.")
+        file = translate(document, path, client)
+        for name in dict.fromkeys(entry["toolkits"][0] for entry in file.modifiers):
+            file.notes.append(f"The tool filter of {name!r} is not applied: use load for that.")
+        _warn(file, path)
+        return [_client_server(name, table) for name, table in file.servers.items()]
+
+
+def servers_in(tables: object, folder: Path) -> list[ToolSource]:
+    """The servers of a `toolmod.toml` in `folder`."""
+    if not isinstance(tables, dict) or not all(isinstance(t, dict) for t in tables.values()):
+        raise ConfigurationError("start each server with [servers.NAME], in single brackets.")
+    servers: dict[str, ToolSource] = {}
+    for name, table in tables.items():
+        with located(f"[servers.{name if name.isprintable() else repr(name)}]"):
+            if name.casefold() in servers:
+                raise ConfigurationError("another server has this name, in other letter case.")
+            servers[name.casefold()] = _server(name, table, folder)
+    return list(servers.values())
+
+
+def servers_of(file: ClientFile, path: Path) -> list[ToolSource]:
+    """A client's servers. As in the client, one with unusable settings fails alone."""
+    # An entry can reach toolmod through a script, which only its environment gives away.
+    mark = hashlib.sha256(os.fsencode(os.path.realpath(path))).hexdigest()[:16]
+    ancestors = os.environ.get(_ANCESTORS, "").split()
+    if mark in ancestors:
+        raise ConfigurationError("one of its servers starts toolmod on this same file. Remove it.")
+    _warn(file, path)
+    servers: list[ToolSource] = []
+    for name, table in file.servers.items():
+        if "command" in table:
+            table = table | {
+                "env": table.get("env", {}) | {_ANCESTORS: " ".join([*ancestors, mark])}
+            }
+        try:
+            servers.append(_client_server(name, table))
+        except ConfigurationError as error:
+            servers.append(_Unusable(name, f"{path}: {error}"))
+    return servers
+
+
+@dataclass(frozen=True)
+class _Unusable:
+    """Keeps a server's place, so that the names of the others' tools don't change."""
+
+    toolkit: str
+    reason: str
+
+    async def open(self, context: SourceContext) -> None:
+        raise SourceError(self.reason)
+
+    async def list_tools(self) -> Sequence[Tool]:
+        raise SourceError(self.reason)
+
+    async def close(self) -> None:
+        pass
+
+
+def _warn(file: ClientFile, path: Path) -> None:
+    for note in file.notes:
+        warnings.warn(f"{path}: {note}", ToolmodWarning, stacklevel=3)
+
+
+def _client_server(name: str, table: dict[str, Any]) -> MCPSource:
+    with located(f"server {name!r}"):
+        try:
+            return _server(name, table, Path.cwd())
+        except ConfigurationError as error:  # few clients have the syntax for a default
+            raise ConfigurationError(str(error).partition(" Set it, or write")[0]) from None
+
+
+def _server(name: str, table: dict[str, Any], folder: Path) -> MCPSource:
+    from toolmod.mcp import MCPSource
+
+    if misplaced := table.keys() & {"version", "prefix"}:
+        raise ConfigurationError(f"put {min(misplaced)!r} at the top of the file, above any table.")
+    settings = arguments_for(MCPSource, table, folder, skip=["toolkit"], extra=_TYPES)
+    if command := settings.get("command"):
+        program = path_from(folder, command, "command")
+        if os.path.dirname(command):
+            settings["command"] = str(program)
+        settings.setdefault("cwd", folder)
+    if env_file := settings.pop("env_file", None):
+        settings["env"] = _read_env(env_file) | settings.get("env", {})
+    for timeout in ("start_timeout", "call_timeout"):
+        if settings.get(timeout) == math.inf:  # TOML has no None
+            settings[timeout] = None
+    try:
+        return MCPSource(name, **settings)
+    except ConfigurationError as error:
+        reason = str(error).removeprefix(f"MCP server {name!r}: ").replace("or None", "or inf")
+        raise ConfigurationError(reason) from None
+
+
+def _read_env(path: Path) -> dict[str, str]:
+    from dotenv import dotenv_values
+
+    with located("its env file"):
+        values = dotenv_values(stream=io.StringIO(read_text(path)), interpolate=False)
+    return {name: value for name, value in values.items() if value is not None}
