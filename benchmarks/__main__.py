@@ -1,7 +1,7 @@
 import argparse
 import importlib
 
-BENCHMARKS = ["calls", "simplify"]
+BENCHMARKS = ["calls", "proxy", "simplify", "soak"]
 
 parser = argparse.ArgumentParser(prog="scripts/bench", description="Measure toolmod.")
 parser.add_argument("names", nargs="*", metavar="NAME", help=f"any of: {', '.join(BENCHMARKS)}")

@@ -1,6 +1,8 @@
 """`toolmod proxy`."""
 
+import os
 import re
+import threading
 from typing import Annotated
 
 import typer
@@ -10,6 +12,7 @@ from toolmod.config.assembly import assemble
 from toolmod.core.errors import ConfigurationError
 
 _ADDRESS = re.compile(r"(?:\[(?P<ipv6>.+)\]:|(?P<host>[^:]+):)?(?P<port>[0-9]{1,5})")
+_EXIT_SECONDS = 2.0
 
 HttpOption = Annotated[
     str | None,
@@ -39,6 +42,10 @@ def proxy(
             host, port = _address(http)
             assembly = assemble(config, module, url, context.obj)
             serve_http(assembly.toolbox, host, port, extensions=assembly.extensions)
+    # Python would wait for ever for a thread that a tool or a modifier is stuck in.
+    last_resort = threading.Timer(_EXIT_SECONDS, os._exit, [0])
+    last_resort.daemon = True
+    last_resort.start()
 
 
 def _address(text: str) -> tuple[str, int]:

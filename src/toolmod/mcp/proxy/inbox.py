@@ -51,9 +51,11 @@ class Inbox:
                 self._refuse(text, text, PARSE_ERROR, f"is not valid {kind}")
         else:
             if not isinstance(value, list):
-                self._accept(value, self._send, len(line))
+                self._accept(value, self._outbox.send, len(line))
             elif 0 < len(value) <= _MOST_OPEN:
-                self._accept_batch(value, len(line))
+                send = self._outbox.batch(len(value))
+                for message in value:
+                    self._accept(message, send, len(line) // len(value))
             else:
                 self._refuse("", "", INVALID_REQUEST, f"is not a batch of 1 to {_MOST_OPEN}")
 
@@ -73,23 +75,7 @@ class Inbox:
         if (question_id := reply_id(head, tail)) is not None:
             self._outbox.answered(question_id, error)
         else:
-            self._send(self._outbox.reply(request_id_in(head, tail), error))
-
-    def _send(self, reply: str) -> None:
-        if reply:
-            self._outbox.send(reply)
-
-    def _accept_batch(self, messages: list[Any], size: int) -> None:
-        replies: list[str] = []
-        count = len(messages)
-
-        def collect(reply: str) -> None:
-            replies.append(reply)
-            if len(replies) == count and any(replies):
-                self._send(f"[{','.join(filter(None, replies))}]")
-
-        for message in messages:
-            self._accept(message, collect, size // count)
+            self._outbox.send(self._outbox.reply(request_id_in(head, tail), error))
 
     def _accept(self, message: Any, send: _Send, size: int) -> None:
         fields = message if isinstance(message, dict) else {}

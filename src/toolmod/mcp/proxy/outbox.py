@@ -3,12 +3,13 @@
 import asyncio
 import itertools
 import json
+from collections.abc import Callable
 
 from mcp.shared.exceptions import MCPError
 from mcp_types import CONNECTION_CLOSED, INTERNAL_ERROR, RequestId
 
 from toolmod.core.limits import Limits
-from toolmod.mcp.proxy.pipes import Pipes
+from toolmod.mcp.proxy.pipes import BACKED_UP_BYTES, Pipes
 from toolmod.mcp.transport import logger
 from toolmod.mcp.wire import Json
 
@@ -25,13 +26,29 @@ class Outbox:
 
     def __init__(self, pipes: Pipes, limits: Limits) -> None:
         self._pipes = pipes
-        self._capacity = _UNREAD_MESSAGES * limits.message_bytes
+        self._capacity = _UNREAD_MESSAGES * max(limits.message_bytes, BACKED_UP_BYTES)
         self._ids = itertools.count(1)
         self._questions: dict[RequestId | None, asyncio.Future[Json]] = {}
         self._deaf = False
+        self._held = 0  # The bytes of batches that are not complete.
 
     def send(self, text: str) -> None:
-        self._pipes.write(f"{text}\n".encode())
+        """Write one message, unless it is empty."""
+        if text:
+            self._pipes.write(f"{text}\n".encode())
+
+    def batch(self, count: int) -> Callable[[str], None]:
+        """Return a `send` that writes one array, once it has been called `count` times."""
+        replies: list[str] = []
+
+        def collect(reply: str) -> None:
+            replies.append(reply)
+            self._held += len(reply)
+            if len(replies) == count and any(replies):
+                self._held -= sum(map(len, replies))
+                self.send(f"[{','.join(filter(None, replies))}]")
+
+        return collect
 
     def reply(self, request_id: RequestId | None, outcome: Json | MCPError) -> str:
         """Return the reply as text. An outcome that can't be sent becomes an error."""
@@ -91,4 +108,4 @@ class Outbox:
             raise MCPError(INTERNAL_ERROR, f"A message is not JSON ({error}).") from None
 
     def _is_full(self) -> bool:
-        return self._pipes.backed_up and self._pipes.backlog > self._capacity
+        return self._pipes.backlog + self._held > self._capacity

@@ -11,7 +11,7 @@ import sys
 from collections.abc import Callable
 
 _CHUNK_BYTES = 65_536
-_BACKED_UP_BYTES = 8 * 2**20
+BACKED_UP_BYTES = 8 * 2**20
 _HANG_UP_SECONDS = 0.1
 
 
@@ -46,7 +46,7 @@ class Pipes:
 
     @property
     def backed_up(self) -> bool:
-        return len(self._backlog) > _BACKED_UP_BYTES
+        return len(self._backlog) > BACKED_UP_BYTES
 
     def start(self, on_data: Callable[[bytes], None], on_end: Callable[[], None]) -> None:
         """Read until the client closes either side, and then call `on_end` once."""
