@@ -25,6 +25,7 @@ T = TypeVar("T")
 IDLE_SECONDS: float = 30 * 60
 """How long a session lasts with no request and no stream open."""
 
+_LAST_ANSWERS_SECONDS = 1
 _HUNG_UP = "toolmod.hung_up"
 
 
@@ -44,6 +45,7 @@ class Bridge:
         self._clients: dict[str, Client] = {}
         self._streams: dict[str, Stream] = {}
         self._work: set[asyncio.Task[Any]] = set()
+        self._exchanges: set[asyncio.Future[None]] = set()
         self._departures: set[asyncio.Task[None]] = set()
         self._closing = asyncio.Event()
 
@@ -57,20 +59,25 @@ class Bridge:
 
     async def close(self) -> None:
         """Fail the open calls, end the sessions, and stop every server at once."""
-        self._closing.set()
         for task in self._work:
             task.cancel()
+        stopping = asyncio.create_task(self._router.close())
+        if self._exchanges:
+            await asyncio.wait(self._exchanges, timeout=_LAST_ANSWERS_SECONDS)
+        self._closing.set()
         await self._keeper
-        await asyncio.gather(self._router.close(), *self._departures)
+        await asyncio.gather(stopping, *self._departures)
 
     async def serve(self, scope: Scope, receive: Receive, send: Send) -> None:
         """Answer one HTTP request. No stream can be resumed, so its call ends with it."""
         if scope["method"] == "GET":
             return await self._serve_stream(scope, receive, send)
         hung_up = asyncio.get_running_loop().create_future()
+        self._exchanges.add(hung_up)
         try:
             return await self._sessions.handle_request({**scope, _HUNG_UP: hung_up}, receive, send)
         finally:
+            self._exchanges.remove(hung_up)
             hung_up.cancel()
 
     async def _serve_stream(self, scope: Scope, receive: Receive, send: Send) -> None:
