@@ -17,7 +17,7 @@ def init(
     file: Annotated[
         Path | None,
         typer.Argument(
-            metavar="[CLIENT_FILE]", help="An MCP client's file. Without one, list those found."
+            metavar="CLIENT_FILE", help="An MCP client's file. Without one, list those found."
         ),
     ] = None,
     client: Annotated[

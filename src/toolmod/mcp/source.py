@@ -13,6 +13,7 @@ from toolmod.mcp.endpoint import Endpoint, show_command, show_url
 from toolmod.mcp.forwarding import Forwarding, Kind
 from toolmod.mcp.line import NOBODY, Line
 from toolmod.mcp.remote_tools import RemoteTools
+from toolmod.mcp.resources import has_resources
 from toolmod.mcp.settings import Setting, check_settings, references, resolve_settings
 from toolmod.mcp.subscriptions import Audience
 from toolmod.mcp.supervisor import Supervisor
@@ -136,9 +137,11 @@ class MCPSource:
         if supervisor is not None:
             await supervisor.close()
 
-    def _forwards_resources_unasked(self) -> bool:
+    async def _forwards_resources_unasked(self) -> bool:
         latest = self._running().latest
-        return self.forward is None and latest is not None and "resources" in latest.offered
+        if self.forward is not None or latest is None:
+            return False
+        return await has_resources(latest, self.start_timeout)
 
     def _line_for(self, extensions: ToolCallExtensions) -> Line:
         line = extensions.get(Line)

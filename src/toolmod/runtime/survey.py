@@ -25,7 +25,7 @@ class _Server(Protocol):
 
     _skipped_tools: Mapping[str, str]
 
-    def _forwards_resources_unasked(self) -> bool: ...
+    async def _forwards_resources_unasked(self) -> bool: ...
 
 
 class SurveyedTool(NamedTuple):
@@ -101,7 +101,7 @@ async def _list(
         listing = await link.current()
         if isinstance(source := link.source, _Server):
             survey.invalid[source.toolkit] = source._skipped_tools
-            if source._forwards_resources_unasked():
+            if await source._forwards_resources_unasked():
                 survey.with_resources.add(source.toolkit)
         return listing.runnables
     except ToolmodError as error:

@@ -58,7 +58,7 @@ class Entry:
 
     def table(self) -> dict[str, Any]:
         """The server's settings. Raises `Unsupported` or `ConfigurationError`."""
-        kind = folded(self._get("type", str) or self._get("transportType", str))
+        kind = folded(self._get("type", str) or self._get("transportType", str)).strip()
         command, url = self._keys.get("command"), next(filter(self._keys.get, _URLS), None)
         if kind not in (*_STDIO, *_TRANSPORTS):
             raise Unsupported("its 'type' is none of stdio, HTTP and SSE")
@@ -120,7 +120,7 @@ class Entry:
         for key, (setting, per_second) in self._dialect.timeouts.items():
             value = self._keys.get(key, 0)
             if type(value) not in (int, float) or not 0 <= value < 2**63:
-                raise ConfigurationError(f"{key!r} must be a positive number.")
+                raise ConfigurationError(f"{key!r} must be a positive number, without quotes.")
             if value:
                 timeouts[setting] = value / per_second
         return timeouts
