@@ -14,10 +14,13 @@ BROKEN_MODULE = """
 from toolmod import schema_modifier
 
 @schema_modifier
-def broken(schema):
+def broken(tool, toolkit, schema):
     raise ValueError("oops")
 
-modifiers = [broken]
+def nothing() -> None:
+    "Do nothing."
+
+tools, modifiers = [nothing], [broken]
 """
 STUCK_MODULE = """
 import time
@@ -91,9 +94,9 @@ def test_a_server_that_hangs_at_start_ends_with_an_empty_input(unruly, journal):
 
 
 @pytest.mark.parametrize("client", ["silent", "gone", "listing"])
-def test_a_mistake_in_the_set_up_exits_with_status_2(tmp_path, unruly, client):
+def test_a_mistake_in_the_set_up_exits_with_status_2(tmp_path, client):
     (tmp_path / "broken.py").write_text(BROKEN_MODULE)
-    with Wire(proxy_command("-m", tmp_path / "broken.py", "--", *unruly())) as wire:
+    with Wire(proxy_command("-m", tmp_path / "broken.py")) as wire:
         if client == "gone":
             wire.process.stdin.close()
         elif client == "listing":

@@ -14,8 +14,9 @@ from tests.support.mcp_sources import eventually
 from tests.support.proxy import Wire, proxy_command, text_of
 
 PING = b'{"jsonrpc":"2.0","id":"last","method":"ping"}\n'
+PIPES = {"stdin": subprocess.PIPE, "stdout": subprocess.PIPE}
 SMALL_LIMITS = """
-import math, sys
+import asyncio, math
 from toolmod import Limits, Toolbox
 from toolmod.mcp import serve_stdio
 from toolmod.mcp.proxy.router import Router
@@ -23,6 +24,11 @@ from toolmod.mcp.proxy.router import Router
 async def handle(router, request, handle=Router.handle):
     if request.method == "crash":
         raise RuntimeError("a secret")
+    if request.method == "hang":
+        await asyncio.Event().wait()
+    if request.method == "flood":
+        request.channel.notify("notifications/progress", {"message": "x" * 2**20})
+        return {"text": "x" * 2**20}
     odd = {"set": {1}, "nan": math.nan, "surrogate": "\\ud800"}
     return {"odd": odd[request.method]} if request.method in odd else await handle(router, request)
 
@@ -201,24 +207,36 @@ def test_a_question_is_withdrawn_when_its_call_is_cancelled(tmp_path, unruly):
     assert withdrawn == [{"requestId": question["id"]}]
 
 
-def test_too_many_open_requests_are_refused_until_one_is_cancelled(unruly):
-    with Wire(proxy_command("--", *unruly("--hang-at-start"))) as wire:
-        ids = [wire.start("tools/list") for _ in range(4097)]
-        assert "Too many requests" in wire.reply(ids[-1])["error"]["message"]
-        wire.notify("notifications/cancelled", {"requestId": ids[0]})
-        assert wire.request("ping")["result"] == {}
-        wire.process.terminate()
+def test_too_many_open_requests_are_refused_until_one_is_cancelled(small):
+    ids = [small.start("hang") for _ in range(4096)]
+    assert "Too many requests" in small.request("ping")["error"]["message"]
+    for request_id in ids:
+        small.notify("notifications/cancelled", {"requestId": request_id})
+    assert small.request("ping")["result"] == {}
+
+
+def test_unread_progress_and_results_are_dropped_but_every_request_is_answered():
+    floods = b"".join(b'{"jsonrpc":"2.0","id":%d,"method":"flood"}\n' % n for n in range(50))
+    with subprocess.Popen([sys.executable, "-c", SMALL_LIMITS], **PIPES) as proxy:
+        os.write(proxy.stdin.fileno(), floods)
+        messages = []
+        while not messages or messages[-1].get("id") != 49:
+            messages.append(json.loads(proxy.stdout.readline()))
+    replies = [message for message in messages if "id" in message]
+    assert [reply["id"] for reply in replies] == list(range(50))
+    assert len(messages) - len(replies) < 10
+    assert "result" in replies[0]
+    assert "result was dropped" in replies[-1]["error"]["message"]
 
 
 def test_a_client_that_does_not_read_is_not_read_and_loses_nothing():
     request = b'{"jsonrpc":"2.0","id":"%d' + b"x" * 50_000 + b'","method":"ping"}\n'
-    pipes = {"stdin": subprocess.PIPE, "stdout": subprocess.PIPE}
-    with subprocess.Popen([sys.executable, "-c", SMALL_LIMITS], **pipes) as proxy:
+    with subprocess.Popen([sys.executable, "-c", SMALL_LIMITS], **PIPES) as proxy:
         sent, sink = 0, proxy.stdin.fileno()
         os.write(sink, PING)
         proxy.stdout.readline()
+        os.set_blocking(sink, False)
         while sent < 1000 and select.select([], [sink], [], 1)[1]:
-            os.set_blocking(sink, False)
             data = request % sent
             while data and select.select([], [sink], [], 1)[1]:
                 data = data[os.write(sink, data) :]

@@ -78,7 +78,7 @@ class Outbox:
             raise MCPError(CONNECTION_CLOSED, "The client is not listening.")
         question_id = next(self._ids)
         self._call({"id": question_id, "method": method}, params)
-        answer = self._questions[question_id] = asyncio.get_running_loop().create_future()
+        answer = self._questions[question_id] = asyncio.Future[Json]()
         try:
             return await answer
         finally:
