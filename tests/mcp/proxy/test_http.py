@@ -39,6 +39,17 @@ from toolmod.mcp.proxy.streams import Stream
 from toolmod.modifiers import bind
 
 ASKABLE = {"elicitation": {}}
+STUCK = """
+import time
+from toolmod import before_execute
+
+@before_execute
+async def stuck(tool, toolkit, params):
+    print("now stuck", flush=True)
+    time.sleep(100)
+
+modifiers = [stuck]
+"""
 
 
 @tool
@@ -400,3 +411,19 @@ def test_a_signal_ends_a_proxy_whose_client_does_not_read(unruly, client_era):
         proxy.terminate()
         assert proxy.wait(20) == 0
         assert "Traceback" not in proxy.log()
+
+
+def test_a_signal_ends_the_servers_while_a_modifier_blocks_the_loop(unruly, journal, tmp_path):
+    module = tmp_path / "stuck.py"
+    module.write_text(STUCK)
+    stubborn = unruly("--journal", journal.path, "--ignore-eof")
+    with (
+        listening(proxy_command("--http", 0, "-m", module, "--", *stubborn)) as proxy,
+        raw_client(proxy.url, "stateless") as client,
+        ThreadPoolExecutor() as pool,
+    ):
+        pool.submit(client.call, "echo")
+        eventually(lambda: "now stuck" in proxy.log())
+        proxy.terminate()
+        assert proxy.wait(20) == 0
+    assert not is_running(journal.events("start")[0]["pid"])

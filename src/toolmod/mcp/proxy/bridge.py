@@ -99,38 +99,38 @@ class Bridge:
             ready.set()
             await self._closing.wait()
 
-    async def _receive(self, context: ServerRequestContext[Any, Any], _: CallNext) -> Json | None:
-        connection = context.session._connection
-        method, params = context.method, dict(context.params or {})
+    async def _receive(self, ctx: ServerRequestContext[Any], call_next: CallNext) -> Json | None:
+        connection = ctx.session._connection
+        method, params = ctx.method, dict(ctx.params or {})
         client = self._clients.get(connection.session_id or "")
-        if context.request_id is None:
+        if ctx.request_id is None:
             if client is not None:
                 await self._router.notified(client, method, params)
             return None
         if connection.session_id is None or client is not None:
-            return await self._answer(context, client)
+            return await self._answer(ctx, client)
         if method != "initialize":
             raise MCPError(INVALID_REQUEST, "This session's initialize failed. Send it again.")
         # The SDK checks this too, but only after the client's servers have been started.
         InitializeRequestParams.model_validate(params, by_name=False)
         client = self._admit(connection, connection.session_id)
         try:
-            return await self._answer(context, client)
+            return await self._answer(ctx, client)
         except BaseException:
             self._dismiss(connection.session_id)
             raise
 
-    async def _answer(self, context: ServerRequestContext[Any, Any], client: Client | None) -> Json:
-        assert context.request is not None and context.request_id is not None
-        stream = Stream(context.session._request_outbound)
+    async def _answer(self, ctx: ServerRequestContext[Any], client: Client | None) -> Json:
+        assert ctx.request is not None and ctx.request_id is not None
+        stream = Stream(ctx.session._request_outbound)
         stream.is_open.set()
-        params = dict(context.params or {})
-        request = Request(context.request_id, context.method, params, stream, client)
+        params = dict(ctx.params or {})
+        request = Request(ctx.request_id, ctx.method, params, stream, client)
         # In a task of its own the call is cancelled once. The SDK's scopes would also cancel
         # whatever it awaits while cleaning up.
-        call = _start(self._handle(request, context.request.headers), self._work)
+        call: asyncio.Task[Json] = _start(self._handle(request, ctx.request.headers), self._work)
         try:
-            ends = (call, context.request.scope[_HUNG_UP])
+            ends = (call, ctx.request.scope[_HUNG_UP])
             await asyncio.wait(ends, return_when=asyncio.FIRST_COMPLETED)
             if not call.done() or call.cancelled():
                 raise MCPError(CONNECTION_CLOSED, "The proxy stopped before the request ended.")
