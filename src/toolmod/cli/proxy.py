@@ -1,5 +1,6 @@
 """`toolmod proxy`."""
 
+import gc
 import os
 import re
 import threading
@@ -35,6 +36,7 @@ def proxy(
 
             claim_stdio()  # A module may print as it is imported.
             assembly = assemble(config, module, url, context.obj)
+            gc.freeze()  # Or each full collection, and the exit, would walk all that was imported.
             serve_stdio(assembly.toolbox, extensions=assembly.extensions)
         else:
             from toolmod.mcp.proxy.http import serve_http

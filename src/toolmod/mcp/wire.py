@@ -50,6 +50,8 @@ def encode(message: JSONRPCMessage) -> bytes:
 def decode(text: str, depth: int) -> Any:
     """Return the JSON value. Raises `ValueError`, or `RecursionError` past `depth` levels."""
     value = json.loads(text)
+    if len(text) <= 2 * depth:  # Each level takes two characters.
+        return value
     level = [value]
     for _ in range(depth + 1):
         # The members of each dict and list, in a fraction of the time that a comprehension takes.
