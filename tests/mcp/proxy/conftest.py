@@ -1,0 +1,42 @@
+import sys
+from contextlib import ExitStack
+from pathlib import Path
+
+import pytest
+
+from tests.support.proxy import Wire, proxy_command, write_config
+
+SUPPORT = Path(__file__).parents[2] / "support"
+
+
+@pytest.fixture(params=["handshake", "stateless"], ids=lambda era: f"{era} client")
+def client_era(request):
+    return request.param
+
+
+@pytest.fixture
+def upstream(unruly, journal, era):
+    """`upstream(*flags)` is the command of the unruly server, in each era."""
+    common = ["--journal", journal.path, *(["--modern"] if era == "stateless" else [])]
+    return lambda *flags: unruly(*common, *flags)
+
+
+@pytest.fixture
+def library():
+    """`library(name)` is the command of a server with resources and prompts."""
+    return lambda name: [sys.executable, SUPPORT / "library_server.py", name]
+
+
+@pytest.fixture
+def connect(tmp_path, client_era):
+    """`connect(servers, rules)` is a greeted client of a proxy, in each era."""
+    with ExitStack() as stack:
+
+        def connect(servers, rules="", capabilities=None, answer=None, **settings):
+            servers = servers if isinstance(servers, dict) else {"server": servers}
+            config = write_config(tmp_path / "toolmod.toml", servers, rules, **settings)
+            wire = Wire(proxy_command("-c", config), client_era, capabilities, answer)
+            stack.enter_context(wire).greeting = wire.greet()
+            return wire
+
+        yield connect
