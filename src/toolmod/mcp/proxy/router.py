@@ -42,7 +42,7 @@ _STATELESS_SESSION = f"{GENERATED_ID}stateless"
 class Router:
     """Serves a toolbox from `open` to `close`. All of it runs on the sources' loop.
 
-    `on_mistake` hears of an error in the toolbox's set-up, if no listing has yet succeeded.
+    `on_mistake` hears of an error in the toolbox's set-up, until a request has succeeded.
     """
 
     def __init__(
@@ -104,8 +104,11 @@ class Router:
 
     async def disconnect(self, client: Client) -> None:
         """Stop the servers that only this client used."""
-        watcher, line = client.watcher, client.line
-        client.watcher = client.line = client.session = None
+        line, client.line, client.session = client.line, None, None
+        await self._release(client, line)
+
+    async def _release(self, client: Client, line: Line | None) -> None:
+        watcher, client.watcher = client.watcher, None
         if watcher is not None:
             watcher.close()
         if line is not None and (links := self._toolbox._links):
@@ -140,11 +143,12 @@ class Router:
     async def _keep_or_attach(self, client: Client, line: Line) -> Session:
         """Keep the client's servers, unless they were greeted without what `line` now says."""
         line.alone, kept = client.alone, client.line
-        if kept is not None and client.session is not None:
-            if line.version is None and (kept.capabilities or not line.capabilities):
-                return client.session
-            await self.disconnect(client)
-        return client.session or self._attach(client, line)
+        is_new = kept is None or line.version or (line.capabilities and not kept.capabilities)
+        if client.session is not None and not is_new:
+            return client.session
+        session = self._attach(client, line)  # before a request that is close behind can look
+        await self._release(client, kept)
+        return session
 
     def _attach(self, client: Client, line: Line) -> Session:
         client.line, client.session = line, self._session(client.id, line)
