@@ -145,6 +145,8 @@ class MCPSource:
 
     def _line_for(self, extensions: ToolCallExtensions) -> Line:
         line = extensions.get(Line)
+        if line and self.per == "session" and not line.crowded:
+            return line  # so that the connection ends when its client leaves
         return line if line and line.is_needed(self._forwarding, self._is_stateless) else NOBODY
 
     def _running(self) -> Supervisor:

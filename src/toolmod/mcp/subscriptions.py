@@ -47,7 +47,7 @@ class Subscriptions:
     ) -> None:
         self._connection = connection
         self._spawn = spawn
-        self._streams: dict[str, asyncio.Task[None]] = {}
+        self._streams: dict[str | None, asyncio.Task[None]] = {}
 
     async def start(self, audience: Audience) -> None:
         """Ask for list changes, before a listing can miss one, and for what `audience` had."""
@@ -83,9 +83,9 @@ class Subscriptions:
         with suppress(Failure, MCPError):
             await self.add(uri)
 
-    async def _open(self, wanted: Json, key: str = "") -> None:
+    async def _open(self, wanted: Json, uri: str | None = None) -> None:
         stream = _Stream(self._connection, wanted)
-        self._streams[key] = self._spawn(stream.keep_open())
+        self._streams[uri] = self._spawn(stream.keep_open())
         with suppress(TimeoutError):
             await asyncio.wait_for(stream.started.wait(), _PATIENCE_SECONDS)
 

@@ -33,7 +33,7 @@ from toolmod import (
     tool,
 )
 from toolmod.mcp import MCPSource, create_app
-from toolmod.mcp.proxy import bridge
+from toolmod.mcp.proxy import bridge, router
 from toolmod.mcp.proxy.http import serve_http
 from toolmod.mcp.proxy.streams import Stream
 from toolmod.modifiers import bind
@@ -195,6 +195,32 @@ def test_a_cancellation_reaches_the_server_and_the_session_goes_on(one_url, jour
         client.notify("notifications/cancelled", requestId=client.last_id)
         eventually(lambda: journal.received("notifications/cancelled"))
         assert client.text("echo", text="still here") == "still here"
+
+
+def test_a_cancellation_never_reaches_a_server_under_the_clients_own_id(one_url, journal):
+    with raw_client(one_url, "handshake", ASKABLE) as client:
+        client.notify("notifications/cancelled", requestId=3)
+        client.notify("notifications/example")
+        eventually(lambda: journal.received("notifications/example"))
+    assert journal.received("notifications/cancelled") == []
+
+
+def test_a_server_per_session_ends_with_a_session_that_has_no_capabilities(host, unruly):
+    url = host(create_app(Toolbox([source_of(unruly(), per="session")])))
+    with raw_client(url, "handshake") as client:
+        pid = own_pid(client)
+        client.http.delete(url, headers=client.headers)
+        eventually(lambda: not is_running(pid))
+
+
+def test_ever_new_capabilities_cannot_start_ever_more_servers(monkeypatch, one_url, journal):
+    monkeypatch.setattr(router, "MOST_LINES", 1)
+    replies = []
+    for capabilities in (ASKABLE, {"roots": {}}, ASKABLE, {}):
+        with raw_client(one_url, "stateless", capabilities) as client:
+            replies.append(client.call("echo"))
+    assert ["error" in reply for reply in replies] == [False, True, False, False]
+    assert len(journal.events("start")) == 2
 
 
 def test_a_sessions_own_server_ends_with_it(one_url):

@@ -4,6 +4,8 @@ import json
 import os
 import signal
 
+import pytest
+
 from tests.support.mcp_sources import eventually
 from tests.support.proxy import text_of
 
@@ -52,3 +54,21 @@ def test_a_dead_server_restarts_unasked_and_says_so(connect, upstream, journal):
     eventually(lambda: wire.heard(CHANGED))
     assert len(journal.events("start")) == 2
     assert "is restarting" in wire.stderr
+
+
+@pytest.mark.parametrize("client_era", ["handshake"])
+def test_a_misspelt_rule_is_pointed_out_while_another_server_is_down(connect, unruly):
+    rules = '[[modifiers]]\nuse = "deny"\nnames = ["fine/crsh"]'
+    down = ["no-such-program"]
+    wire = connect({"fine": unruly(), "down": down}, rules)
+    assert "fine_echo" in wire.tools()
+    assert "Did you mean 'fine/crash'?" in wire.stderr
+
+
+@pytest.mark.parametrize("client_era", ["handshake"])
+def test_a_restarted_server_is_told_the_log_level_again(connect, unruly, journal):
+    wire = connect(unruly("--journal", journal.path))
+    wire.request("logging/setLevel", {"level": "error"})
+    wire.call("crash")
+    eventually(lambda: len(journal.received("logging/setLevel")) == 2)
+    assert journal.received("logging/setLevel")[1]["params"]["level"] == "error"

@@ -1,6 +1,7 @@
 """Serving a toolbox over HTTP on this machine, until a signal comes."""
 
 import asyncio
+import atexit
 import ipaddress
 import os
 import queue
@@ -47,6 +48,7 @@ def serve_http(toolbox: Toolbox, host: str, port: int, extensions: Extensions = 
             run.result()
         else:  # A modifier is blocking the loop.
             kill_servers()
+            atexit.unregister(toolbox._close_at_exit)  # It would wait for the loop.
 
 
 async def _serve_until(stop: asyncio.Event, app: Starlette, on: socket.socket, url: str) -> None:

@@ -38,6 +38,9 @@ from toolmod.runtime.toolbox import Toolbox
 # Stateless requests don't say who sends them, so they are all one session.
 _STATELESS_SESSION = f"{GENERATED_ID}stateless"
 
+MOST_LINES = 64
+"""How many sets of capabilities stateless callers may have. Each can cost a process per server."""
+
 
 class Router:
     """Serves a toolbox from `open` to `close`. All of it runs on the sources' loop.
@@ -97,6 +100,8 @@ class Router:
         """Take a client's notification. A front handles cancellations itself."""
         if method == "notifications/initialized":
             client.initialized.set()
+        elif method == "notifications/cancelled":
+            return  # At a server, the client's id would name some other request.
         elif client.session and method.startswith("notifications/"):
             for upstream in await upstreams_of(client.session):
                 if upstream.latest and upstream.passes(method) and not upstream.is_shared:
@@ -127,9 +132,7 @@ class Router:
         ):
             line = _stateless_line(request)
             if client is None:
-                line.crowded = True
-                line = self._lines.setdefault(digest(line.capabilities), line)
-                session = self._session(_STATELESS_SESSION, line)
+                session = self._session(_STATELESS_SESSION, self._shared(line))
             else:
                 session = await self._keep_or_attach(client, line)
             return Rounds(request, session, self._pauses)
@@ -139,6 +142,17 @@ class Router:
             session = client.session or self._attach(client, Line(alone=client.alone))
         assert client.line is not None
         return Live(request, session, client, client.line)
+
+    def _shared(self, line: Line) -> Line:
+        """The one line of all the stateless callers who have these capabilities."""
+        key, line.crowded = digest(line.capabilities), True
+        if line.capabilities and key not in self._lines and len(self._lines) >= MOST_LINES:
+            raise MCPError(
+                INTERNAL_ERROR,
+                f"The proxy already keeps connections for {MOST_LINES} different sets of client "
+                "capabilities. Declare the same ones as another client, or none.",
+            )
+        return self._lines.setdefault(key, line)
 
     async def _keep_or_attach(self, client: Client, line: Line) -> Session:
         """Keep the client's servers, unless they were greeted without what `line` now says."""

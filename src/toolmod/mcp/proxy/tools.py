@@ -33,7 +33,7 @@ async def list_tools(talk: Conversation) -> Json:
         result = upstreams[0].latest.listing_extra | result
     if not talk.stateless:
         for tool in tools:
-            if (tool.get("outputSchema") or {}).get("type", "object") != "object":
+            if (schema := tool.get("outputSchema")) and schema.get("type") != "object":
                 del tool["outputSchema"]  # Only 2026-07-28 has results that are not objects.
         if list(result.get("_meta") or ()) == [SERVER_INFO_META_KEY]:
             del result["_meta"]
@@ -67,7 +67,8 @@ def _result(response: ToolExecutionResponse, stateless: bool) -> Json:
         if type(code := response.extra.get("code")) is int:
             raise MCPError(code, response.error, response.extra.get("data"))
     result = response.to_mcp()
-    if not stateless and not isinstance(result.get("structuredContent"), dict | None):
-        text = {"type": "text", "text": dump_json(result.pop("structuredContent"))}
-        result["content"] = result["content"] or [text]
+    if not stateless and not isinstance(result.get("structuredContent", {}), dict):
+        value = result.pop("structuredContent")
+        if value is not None and not result.get("content"):
+            result["content"] = [{"type": "text", "text": dump_json(value)}]
     return result

@@ -58,9 +58,13 @@ class Upstream:
             assert subscriptions is not None
             return await subscriptions.add(uri)
 
-        result = await self._guard(lambda: self._source._running().deliver(add))
+        # Counted first, or another subscriber who leaves meanwhile would end it for this one too.
         self.audience.resources[uri] += 1
-        return result
+        try:
+            return await self._guard(lambda: self._source._running().deliver(add))
+        except BaseException:
+            self.unsubscribe(uri)
+            raise
 
     def unsubscribe(self, uri: str) -> None:
         resources, supervisor = self.audience.resources, self._source._supervisor
