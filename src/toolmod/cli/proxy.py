@@ -43,6 +43,7 @@ def proxy(
 
             host, port = _address(http)
             assembly = assemble(config, module, url, context.obj)
+            gc.freeze()
             serve_http(assembly.toolbox, host, port, extensions=assembly.extensions)
     # Python would wait for ever for a thread that a tool or a modifier is stuck in.
     last_resort = threading.Timer(_EXIT_SECONDS, os._exit, [0])

@@ -40,8 +40,10 @@ from toolmod.modifiers import bind
 
 ASKABLE = {"elicitation": {}}
 STUCK = """
-import time
+import atexit, time
 from toolmod import before_execute
+
+atexit.register(print, "an orderly exit", flush=True)
 
 @before_execute
 async def stuck(tool, toolkit, params):
@@ -452,4 +454,5 @@ def test_a_signal_ends_the_servers_while_a_modifier_blocks_the_loop(unruly, jour
         eventually(lambda: "now stuck" in proxy.log())
         proxy.terminate()
         assert proxy.wait(20) == 0
+        assert "an orderly exit" in proxy.log()
     assert not is_running(journal.events("start")[0]["pid"])

@@ -1,6 +1,7 @@
 """The proxy as a process that a client starts: how it begins, and how it ends."""
 
 import asyncio
+import atexit
 import queue
 import signal
 import threading
@@ -49,6 +50,7 @@ def serve_stdio(toolbox: Toolbox, *, extensions: Extensions = ()) -> None:
             run.result()
         else:
             kill_servers()
+            atexit.unregister(toolbox._close_at_exit)  # It would wait for the loop.
             run.cancel()
     if service.mistake is not None:
         raise service.mistake
