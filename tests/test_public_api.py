@@ -20,7 +20,7 @@ PUBLIC = {
         apply_after_execute_modifiers aapply_after_execute_modifiers
         apply_before_execute_meta_modifiers aapply_before_execute_meta_modifiers
         apply_after_execute_meta_modifiers aapply_after_execute_meta_modifiers
-        Toolbox Session Limits Tool tool ToolSource SourceContext
+        Toolbox Session SessionState Limits Tool tool ToolSource SourceContext
         Redactor Secrets Approver ApprovalRequest Explanation ExplainedStep
         Store StoreUnavailable Per Sharing
         ToolmodError ConfigurationError SourceError MissingExtension ModifierError

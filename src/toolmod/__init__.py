@@ -53,6 +53,7 @@ from toolmod.core.references import FromExtension, Per, Sharing, from_extension,
 from toolmod.core.response import ToolExecutionResponse
 from toolmod.core.scope import Scope
 from toolmod.core.sources import SourceContext, Tool, ToolSource
+from toolmod.core.state import SessionState
 from toolmod.core.store import Store, StoreUnavailable
 from toolmod.core.tool_schema import ToolSchema
 from toolmod.runtime.explanation import ExplainedStep, Explanation
@@ -87,6 +88,7 @@ __all__ = [
     "Scope",
     "Secrets",
     "Session",
+    "SessionState",
     "Sharing",
     "SourceContext",
     "SourceError",

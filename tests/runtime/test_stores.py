@@ -4,7 +4,7 @@ from concurrent.futures import ThreadPoolExecutor
 import pytest
 
 from toolmod import StoreUnavailable
-from toolmod.runtime.memory_store import MemoryStore
+from toolmod.runtime.stores.memory import MemoryStore
 
 
 @pytest.fixture

@@ -20,7 +20,7 @@ from toolmod.core.params import ToolExecuteParams
 from toolmod.core.pipeline import Phases
 from toolmod.core.redaction import Secrets
 from toolmod.core.response import ToolExecutionResponse
-from toolmod.core.sources import Runnable
+from toolmod.core.sources import Nested, Runnable
 from toolmod.core.step import BEFORE_META, Step
 from toolmod.core.tool_schema import ToolSchema
 
@@ -105,7 +105,7 @@ class Call:
     async def after(self, response: ToolExecutionResponse) -> ToolExecutionResponse:
         """Run the after modifiers. One that fails the call hands its failure to the rest."""
         tool, toolkit = self.tool, self.toolkit
-        self.unrun = iter(self.phases.after)
+        self.unrun = self.unrun or iter(self.phases.after)
         for step in self.unrun:
             try:
                 if step.plain:
@@ -138,7 +138,8 @@ class Call:
         # A paused call will be replayed, and a coroutine that is being closed may not await.
         if isinstance(error, (CallPaused, GeneratorExit)) or DryRun in self.params.extensions:
             return
-        for step in self.unrun or self.phases.after:
+        self.unrun = self.unrun or iter(self.phases.after)
+        for step in self.unrun:
             if step.always:
                 session_id = (self.params.session_id,) if step.kind.is_meta else ()
                 try:
@@ -179,7 +180,9 @@ class Call:
             else:
                 response = await in_worker(_run_in_thread, runnable, params, context)
             if not isinstance(response, ToolExecutionResponse):
-                response = await wait(response)
+                response = await (
+                    response.run(wait) if isinstance(response, Nested) else wait(response)
+                )
         except ArgumentsRejected as rejection:
             self.tool_ran = had_run
             response = self._rejected(rejection, face)

@@ -44,14 +44,14 @@ def abandoned(error: BaseException, tool_ran: bool) -> ToolExecutionResponse:
     return ToolExecutionResponse(error=message, error_kind="internal")
 
 
-def unknown_tool(name: str, visible: Sequence[str]) -> ToolExecutionResponse:
+def unknown_tool(name: str, visible: Sequence[str], listed: Sequence[str]) -> ToolExecutionResponse:
     """The response for a name that the caller wasn't shown, whether or not it exists."""
     message = f"Unknown tool {name[:_QUOTED_CHARACTERS]!r}."
     if hint := _prefix_match(name, visible) or nearest(name, visible):
         message += f" Did you mean {hint!r}?"
-    if visible:
-        more = len(visible) - _LISTED_TOOLS
-        message += f" The tools are: {', '.join(visible[:_LISTED_TOOLS])}"
+    if listed:
+        more = len(listed) - _LISTED_TOOLS
+        message += f" The tools are: {', '.join(listed[:_LISTED_TOOLS])}"
         message += f", and {more} more." if more > 0 else "."
     return ToolExecutionResponse(error=message, error_kind="unknown_tool")
 

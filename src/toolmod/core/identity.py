@@ -26,6 +26,16 @@ def caller_digest(session_id: str | None, extensions: ToolCallExtensions) -> str
     return digest([session_id if is_given else None, context])
 
 
+def same_caller(first: ToolCallExtensions, second: ToolCallExtensions) -> bool:
+    """Whether the two hold the very same objects, but for what toolmod supplies to a call."""
+
+    def own(extensions: ToolCallExtensions) -> dict[object, int]:
+        values = extensions._values or {}
+        return {key: id(value) for key, value in values.items() if not isinstance(value, Plumbing)}
+
+    return own(first) == own(second)
+
+
 def _data_in(value: Any, depth: int, above: set[int]) -> Any:
     """What `value` says, as JSON. Context may hold clients and connections, which say nothing."""
     value = revealed(value)

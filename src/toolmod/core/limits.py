@@ -23,6 +23,8 @@ class Limits:
     """How many tools one source may list."""
     store_bytes: int = 128 * _MB
     """How much of each kind, such as cached results, the memory store holds."""
+    state_seconds: int = 7 * 24 * 3600
+    """How long a value of a session's state is kept after it was written."""
 
     def __post_init__(self) -> None:
         for limit in fields(self):

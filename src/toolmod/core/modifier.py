@@ -11,7 +11,7 @@ from toolmod.core import protocols, step
 from toolmod.core.errors import ConfigurationError
 from toolmod.core.needs import is_async, name_of
 from toolmod.core.scope import Names, Scope
-from toolmod.core.sources import Tool
+from toolmod.core.sources import Runnable, Tool
 from toolmod.core.step import Kind, Options, Reach, Step, make_step
 
 Implementation = TypeVar("Implementation")
@@ -45,7 +45,7 @@ class Modifier:
     """
 
     _steps: tuple[Step, ...] = ()
-    _tools: tuple[Tool | Callable[..., Any], ...] = ()
+    _tools: tuple[Tool | Runnable | Callable[..., Any], ...] = ()
 
     schema = _Constructor[protocols.SchemaLike](step.SCHEMA)
     before_execute = _Constructor[protocols.BeforeLike](step.BEFORE)

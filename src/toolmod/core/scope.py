@@ -8,6 +8,7 @@ from typing import TypeAlias
 from toolmod.core.errors import ConfigurationError
 
 META_TOOLKIT = "toolmod"
+META_SLUGS = ("search_tools", "get_tool_schemas", "call_tools", "read_result")
 
 Names: TypeAlias = str | Iterable[str]
 

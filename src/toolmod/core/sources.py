@@ -3,12 +3,13 @@
 import inspect
 from collections.abc import Awaitable, Callable, Hashable, Sequence
 from dataclasses import dataclass
-from typing import Any, Protocol, Self, TypeAlias, runtime_checkable
+from typing import Any, NamedTuple, Protocol, Self, TypeAlias, runtime_checkable
 
 from toolmod.core.errors import ConfigurationError
 from toolmod.core.extensions import ToolCallExtensions, read_only
 from toolmod.core.json_values import to_json
 from toolmod.core.limits import Limits
+from toolmod.core.loops import Wait
 from toolmod.core.needs import Needs, is_async
 from toolmod.core.params import ToolExecuteParams
 from toolmod.core.response import ToolExecutionResponse
@@ -71,6 +72,12 @@ class PerCallerSource(ToolSource, Protocol):
     def for_caller(self, extensions: ToolCallExtensions, /) -> ToolSource: ...
 
 
+class Nested(NamedTuple):
+    """The work of a tool that calls others, and so must wait as its own caller does."""
+
+    run: Callable[[Wait], Awaitable[ToolExecutionResponse]]
+
+
 Outcome: TypeAlias = ToolExecutionResponse | Awaitable[ToolExecutionResponse]
 
 
@@ -83,7 +90,7 @@ class Runnable:
     """
 
     schema: ToolSchema
-    run: Callable[[ToolExecuteParams, dict[str, Any]], Outcome]
+    run: Callable[[ToolExecuteParams, dict[str, Any]], Outcome | Nested]
     is_async: bool
     needs: Needs | None = None
 

@@ -47,7 +47,7 @@ AFTER_META = Kind(
 class Options(TypedDict, total=False):
     """What every decorator and constructor takes beside a scope."""
 
-    last: bool
+    last: bool | int
     always: bool
     keeps_shape: bool
     must_match: bool
@@ -69,7 +69,7 @@ class Step:
     name: str
     needs: Needs | None
     plain: bool  # it is called with (tool, toolkit, value) and nothing else
-    last: bool
+    last: int
     always: bool
     keeps_shape: bool
     reaches: tuple[Reach, ...]  # all must match; each later one narrowed those before it

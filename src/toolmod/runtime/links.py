@@ -16,7 +16,7 @@ from toolmod.core.limits import Limits
 from toolmod.core.loops import on_sources_loop
 from toolmod.core.params import ToolExecuteParams
 from toolmod.core.response import ToolExecutionResponse
-from toolmod.core.sources import PerCallerSource, Runnable, SourceContext, Tool, ToolSource
+from toolmod.core.sources import Nested, PerCallerSource, Runnable, SourceContext, Tool, ToolSource
 from toolmod.runtime.catalog import Listing
 
 logger = logging.getLogger("toolmod")
@@ -159,6 +159,7 @@ class Link:
         if self._is_closed:
             raise ToolError("The tool is not available: it has been shut down.", "unavailable")
         outcome = local.run(params, context)
+        assert not isinstance(outcome, Nested)
         return outcome if isinstance(outcome, ToolExecutionResponse) else await outcome
 
 

@@ -37,7 +37,7 @@ class Resolver:
         self.steps: tuple[Step, ...] = base.steps + self._added if base else self._added
         self._limits = limits
         self._base = base
-        self._tools = list(dict.fromkeys(combined._tools))
+        self._tools = list({id(tool): tool for tool in combined._tools}.values())
         if base:
             self._tools = [tool for tool in self._tools if not base._brings(tool)]
         self._brought: list[Runnable] | None = None
@@ -135,7 +135,9 @@ UNLISTED = Listing((), up=False)
 """Stands for a per-caller source while there is no caller."""
 
 
-def runnable_for(tool: Tool | Callable[..., Any]) -> Runnable:
+def runnable_for(tool: Tool | Runnable | Callable[..., Any]) -> Runnable:
+    if isinstance(tool, Runnable):
+        return tool
     return Runnable.of(tool) if isinstance(tool, Tool) else function_tool(tool)
 
 

@@ -12,6 +12,7 @@ from toolmod.core.approval import DryRun
 from toolmod.core.call import Call
 from toolmod.core.errors import ToolmodError
 from toolmod.core.extensions import Extensions, Plumbing, ToolCallExtensions
+from toolmod.core.identity import same_caller
 from toolmod.core.json_values import copy_json
 from toolmod.core.listing import Face
 from toolmod.core.loops import Wait, awaiting, blocking, drive
@@ -20,9 +21,13 @@ from toolmod.core.params import ToolExecuteParams
 from toolmod.core.pipeline import Phases, Pipeline, steps_for
 from toolmod.core.redaction import Secrets
 from toolmod.core.response import ToolExecutionResponse
+from toolmod.core.scope import META_TOOLKIT, Scope
+from toolmod.core.state import SessionState
 from toolmod.core.tool_schema import ToolSchema
 from toolmod.runtime.catalog import Catalog, Entry
 from toolmod.runtime.explanation import Explanation
+from toolmod.runtime.meta import pinning
+from toolmod.runtime.meta.host import Host
 from toolmod.runtime.recorder import Recorder
 from toolmod.schemas.contract import Contract, InvalidArguments
 
@@ -39,15 +44,21 @@ _call_numbers = itertools.count(int.from_bytes(os.urandom(7)))
 class Session:
     """A toolbox's tools, for one caller. `Toolbox.session` makes one. Safe across threads."""
 
-    __slots__ = ("_catalog", "_extensions", "_faces", "_id", "_resolver", "_toolbox")
+    __slots__ = ("_catalog", "_extensions", "_faces", "_id", "_pinned", "_resolver", "_toolbox")
 
     def __init__(
-        self, toolbox: Toolbox, resolver: Resolver, session_id: str, extensions: ToolCallExtensions
+        self,
+        toolbox: Toolbox,
+        resolver: Resolver,
+        session_id: str,
+        extensions: ToolCallExtensions,
+        pinned: Scope | None,
     ) -> None:
         self._toolbox = toolbox
         self._resolver = resolver
         self._id = session_id
         self._extensions = extensions
+        self._pinned = pinned  # `None` without meta tools
         self._catalog: Catalog | None = None
         self._faces: dict[Pipeline, Face] = {}
 
@@ -56,24 +67,29 @@ class Session:
         """The id that the session was given, or a random one."""
         return self._id
 
+    @property
+    def state(self) -> SessionState:
+        """What the session remembers. Tools and modifiers get it as `Extension[SessionState]`."""
+        return self._extensions.require(SessionState)
+
     def with_modifiers(self, modifiers: Modifiers) -> Session:
         """The same session, with `modifiers` after those that it has."""
         resolver = self._resolver.extended(tuple(flatten(modifiers)))
-        return Session(self._toolbox, resolver, self._id, self._extensions)
+        return Session(self._toolbox, resolver, self._id, self._extensions, self._pinned)
 
     def with_extensions(self, values: Extensions) -> Session:
         """The same session, with `values` laid over its extensions."""
         extensions = self._extensions.clone()
         extensions._add(values)
-        return Session(self._toolbox, self._resolver, self._id, extensions)
+        return self._in_context(extensions)
 
     def tools(self) -> list[ToolSchema]:
         """The tools as the model sees them, in a stable order. They are yours to change."""
-        return [face.shown.copy() for face in drive(self._visible(blocking))]
+        return [face.shown.copy() for face in drive(self._listed(blocking))]
 
     async def atools(self) -> list[ToolSchema]:
         """`tools`, for async callers."""
-        return [face.shown.copy() for face in await self._visible(awaiting)]
+        return [face.shown.copy() for face in await self._listed(awaiting)]
 
     def execute_tool(
         self, name: str, arguments: Arguments = None, extensions: Extensions = ()
@@ -106,6 +122,13 @@ class Session:
 
     def __repr__(self) -> str:
         return f"<Session {self._id!r} with {self._extensions!r}>"
+
+    def _in_context(self, extensions: ToolCallExtensions) -> Session:
+        """The same session with other extensions. If the caller's are the same, so is its view."""
+        session = Session(self._toolbox, self._resolver, self._id, extensions, self._pinned)
+        if self._catalog is not None and same_caller(self._extensions, extensions):
+            session._catalog, session._faces = self._catalog, self._faces
+        return session
 
     def _for(self, arguments: Arguments, extensions: Extensions) -> Session:
         session = self
@@ -159,8 +182,9 @@ class Session:
             face = entry and (entry.pipeline.face or await self._face(catalog, entry, wait))
             if entry is None or face is None or face.shown.hidden:
                 visible = [face.shown.name for face in await self._visible(wait)]
+                listed = [face.shown.name for face in await self._listed(wait)]
                 call = self._toolless_call(name, arguments, params, wait, contained)
-                call.response = failures.unknown_tool(name, visible)
+                call.response = failures.unknown_tool(name, visible, listed)
                 if recorder:
                     recorder.watch(call)
                 return call
@@ -174,6 +198,8 @@ class Session:
         own = pipeline.readable
         call = Call(own.slug, own.toolkit, own, pipeline.phases_for(face), params, wait, contained)
         call.runnable, call.face = runnable, face
+        if own.toolkit == META_TOOLKIT:
+            params.extensions.insert(Host(self))
         try:
             await self._prepare(call, arguments, recorder)
         except BaseException as error:
@@ -263,3 +289,11 @@ class Session:
             if not face.shown.hidden and catalog.named.get(face.shown.name) is entry:
                 visible.append(face)
         return visible
+
+    async def _listed(self, wait: Wait) -> list[Face]:
+        visible = await self._visible(wait)
+        if self._pinned is None:
+            return visible
+        if self._catalog and all(listing.up for listing in self._catalog.listings):
+            pinning.warn_of_unmatched(self._catalog, self._pinned)
+        return pinning.listed(visible, self._pinned)

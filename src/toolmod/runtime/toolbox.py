@@ -7,7 +7,7 @@ import itertools
 import os
 import threading
 from collections.abc import Callable, Iterable, Iterator
-from typing import TYPE_CHECKING, Any, Self, TypeAlias
+from typing import TYPE_CHECKING, Any, Literal, Self, TypeAlias
 
 from toolmod.core.errors import ConfigurationError
 from toolmod.core.extensions import Extensions, ToolCallExtensions
@@ -15,13 +15,16 @@ from toolmod.core.identity import GENERATED_ID
 from toolmod.core.limits import Limits
 from toolmod.core.loops import Wait, awaiting, blocking, drive, on_sources_loop
 from toolmod.core.modifier import Modifier, Modifiers, flatten
-from toolmod.core.scope import META_TOOLKIT
+from toolmod.core.scope import META_TOOLKIT, Names, Scope, names_in
 from toolmod.core.sources import Runnable, Tool, ToolSource
+from toolmod.core.state import SessionState
 from toolmod.core.store import Store
 from toolmod.runtime.catalog import Catalog, Listing
-from toolmod.runtime.memory_store import MemoryStore
+from toolmod.runtime.meta.tools import META_TOOLS
 from toolmod.runtime.resolver import UNLISTED, Resolver, runnable_for
+from toolmod.runtime.search import Finder, Search
 from toolmod.runtime.session import Session
+from toolmod.runtime.stores import store_for
 
 if TYPE_CHECKING:
     from toolmod.runtime.links import Link, Links
@@ -41,12 +44,14 @@ class Toolbox:
         self,
         tools: Iterable[ToolLike | Iterable[ToolLike]],
         modifiers: Modifiers = (),
-        store: Store | None = None,
+        store: Store | str | None = None,
+        search: Search | Literal["keyword", "semantic"] | None = None,
         *,
         limits: Limits | None = None,
     ) -> None:
         self._limits = limits or Limits()
-        self._store = store or MemoryStore(self._limits.store_bytes)
+        self._store = store_for(store, self._limits)
+        self._finder = Finder(search)
         self._resolver = Resolver(list(flatten(modifiers)), self._limits)
         self._parts = [_part(tool) for tool in _each_tool(tools)]
         self._sources = [part for part in self._parts if not isinstance(part, Runnable)]
@@ -59,12 +64,26 @@ class Toolbox:
         self._users = 0
         self._is_closed = False
 
-    def session(self, session_id: str | None = None, extensions: Extensions = ()) -> Session:
-        """One caller's view of the tools. It is cheap: make one per conversation or request."""
+    def session(
+        self,
+        session_id: str | None = None,
+        extensions: Extensions = (),
+        meta_tools: bool = False,
+        pinned: Names = (),
+    ) -> Session:
+        """One caller's view of the tools. It is cheap: make one per conversation or request.
+
+        With `meta_tools`, the model is shown only the `pinned` tools, and tools that find and call
+        the others. Sessions with the same id share their state.
+        """
         session_id = GENERATED_ID + os.urandom(16).hex() if session_id is None else session_id
         context = ToolCallExtensions(extensions)
         context.insert(self._store, as_type=Store)
-        return Session(self, self._resolver, session_id, context)
+        context.insert(SessionState(self._store, session_id, self._limits.state_seconds))
+        if not meta_tools:
+            return Session(self, self._resolver, session_id, context, None)
+        resolver = self._resolver.extended((META_TOOLS,))
+        return Session(self, resolver, session_id, context, Scope(names_in(pinned, "pinned")))
 
     def __enter__(self) -> Self:
         return drive(self._enter(blocking))

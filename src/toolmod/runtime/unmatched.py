@@ -4,7 +4,7 @@ from collections.abc import Iterable, Iterator, Sequence
 from typing import NamedTuple
 
 from toolmod.core.pipeline import Pipeline
-from toolmod.core.scope import META_TOOLKIT, Scope, has_wildcard
+from toolmod.core.scope import META_SLUGS, META_TOOLKIT, Scope, has_wildcard
 from toolmod.core.step import Reach, Step
 from toolmod.schemas import parameter_names
 from toolmod.schemas.hints import nearest
@@ -48,6 +48,8 @@ def unmatched(
                 seen.add(key)
                 outer = [r.scope for r in step.reaches[depth + 1 :]]
                 for text, name, choices, is_error, wanted in candidates.problems(reach, wildcards):
+                    if step.reaches_meta_tools and _names_a_meta_tool(name):
+                        continue  # Only some sessions have those.
                     hint = nearest(name, choices) if (found := found + 1) <= _HINTS else None
                     advice = f" Did you mean {hint!r}?" if hint else ""
                     message = f"The modifier {step.name!r} {text}.{advice}"
@@ -56,6 +58,10 @@ def unmatched(
                 r.scope.tools or r.scope.toolkits or r.parameter for r in step.reaches[:depth]
             ):
                 candidates = candidates.within(scope)
+
+
+def _names_a_meta_tool(entry: str) -> bool:
+    return any(Scope(entry).matches(slug, META_TOOLKIT) for slug in META_SLUGS)
 
 
 class _Candidates:

@@ -1,0 +1,76 @@
+"""`SessionState`: what a session remembers between calls."""
+
+from typing import Any
+
+from toolmod.core.extensions import Plumbing
+from toolmod.core.references import digest
+from toolmod.core.store import Store
+
+
+class SessionState(Plumbing):
+    """One session's JSON values, in the toolbox's store. No model can read or set them.
+
+    Sessions with one id have one state. A value expires `Limits.state_seconds` after it was last
+    written. Each method is atomic, and may raise `StoreUnavailable`.
+    """
+
+    __slots__ = ("_seconds", "_store", "session_id")
+
+    def __init__(self, store: Store, session_id: str, seconds: float) -> None:
+        self.session_id = session_id
+        self._store = store
+        self._seconds = seconds
+
+    def get(self, key: str, default: Any = None) -> Any:
+        """A copy of the value, or `default` if that is absent or `None`."""
+        value = self._store.get(self._own(key))
+        return default if value is None else value
+
+    def set(self, key: str, value: Any) -> None:
+        """Keep a copy of `value`. Raises `TypeError` if it is not JSON."""
+        self._store.set(self._own(key), _checked(key, value), self._seconds)
+
+    def increment(self, key: str, amount: int = 1) -> int:
+        """Add to an integer that starts at 0, and return the sum. `TypeError` for another value."""
+        return self._store.increment(self._own(key), _whole(amount), self._seconds)
+
+    def delete(self, key: str) -> None:
+        """Forget the value, if there is one."""
+        self._store.delete(self._own(key))
+
+    async def aget(self, key: str, default: Any = None) -> Any:
+        value = await self._store.aget(self._own(key))
+        return default if value is None else value
+
+    async def aset(self, key: str, value: Any) -> None:
+        await self._store.aset(self._own(key), _checked(key, value), self._seconds)
+
+    async def aincrement(self, key: str, amount: int = 1) -> int:
+        return await self._store.aincrement(self._own(key), _whole(amount), self._seconds)
+
+    async def adelete(self, key: str) -> None:
+        await self._store.adelete(self._own(key))
+
+    def __repr__(self) -> str:
+        return "<SessionState>"
+
+    def _own(self, key: str) -> str:
+        if not isinstance(key, str):
+            raise TypeError(f"A key of session state is a str, not a {type(key).__name__}.")
+        return f"state:{digest([self.session_id, key])}"
+
+
+def _checked(key: str, value: Any) -> Any:
+    import json
+
+    try:
+        json.dumps(value, allow_nan=False)
+    except (TypeError, ValueError, RecursionError) as error:
+        raise TypeError(f"Session state holds JSON, which {key!r} is not: {error}.") from None
+    return value
+
+
+def _whole(amount: int) -> int:
+    if type(amount) is not int:
+        raise TypeError(f"`amount` must be an int, not a {type(amount).__name__}.")
+    return amount
