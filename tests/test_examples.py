@@ -19,3 +19,9 @@ def test_the_usage_example_changes_only_the_tools_in_scope():
     assert "'labels': ['automated']" in output
     assert "log: tracker/count_tickets" in output
     assert "log: chat" not in output
+
+
+def test_the_session_example_refuses_the_guest_and_counts_for_each_session():
+    clerk, guest = output_of("session_modifiers.py").split("guest: ")
+    assert "acme-001" in clerk and "{'succeeded': 2, 'failed': 0}" in clerk
+    assert guest.startswith("This session may not") and "{'succeeded': 1, 'failed': 1}" in guest
