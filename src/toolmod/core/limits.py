@@ -23,6 +23,10 @@ class Limits:
     """How many tools one source may list."""
     store_bytes: int = 128 * _MB
     """How much of each kind, such as cached results, the memory store holds."""
+    connections: int = 256
+    """How many connections, or processes, callers may have of their own, all together."""
+    idle_seconds: int = 15 * 60
+    """How long one of those stays open unused."""
     state_seconds: int = 7 * 24 * 3600
     """How long a value of a session's state is kept after it was written."""
 

@@ -67,6 +67,10 @@ class PerCallerSource(ToolSource, Protocol):
     @property
     def per_caller(self) -> bool: ...
 
+    @property
+    def in_use(self) -> bool:
+        """Whether something other than a tool call would be cut off if it were closed."""
+
     def caller_key(self, session_id: str, extensions: ToolCallExtensions, /) -> Hashable: ...
 
     def for_caller(self, extensions: ToolCallExtensions, /) -> ToolSource: ...

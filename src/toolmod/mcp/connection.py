@@ -106,6 +106,11 @@ class Connection:
         return self.transport.failure is None
 
     @property
+    def is_busy(self) -> bool:
+        """Whether a reply is awaited. Any thread may ask."""
+        return any(request.method != _LISTEN for request in list(self._open.values()))
+
+    @property
     def offered(self) -> Json:
         """The server's capabilities, as far as they are forwarded."""
         return self.forwarding.capabilities(self.server.capabilities)

@@ -96,6 +96,12 @@ class MCPSource:
         """Whether it can't be opened without a caller."""
         return self.per != "everyone" or bool(references(self))
 
+    @property
+    def in_use(self) -> bool:
+        """Whether one of the proxy's clients is listening to the server, or waiting for it."""
+        latest = self._supervisor.latest if self._supervisor else None
+        return bool(self._audience.listeners or (latest and latest.is_busy))
+
     def caller_key(self, session_id: str, extensions: ToolCallExtensions) -> Hashable | None:
         """Return what is equal for callers who share a connection: `None` if all do."""
         line = self._line_for(extensions)

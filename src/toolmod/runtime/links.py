@@ -6,17 +6,16 @@ import asyncio
 import contextvars
 import functools
 import logging
-import threading
-from collections.abc import Callable, Hashable
+import time
+from collections.abc import Callable
 from typing import Any
 
 from toolmod.core.errors import ConfigurationError, SourceError, ToolError, ToolmodError
-from toolmod.core.extensions import ToolCallExtensions
 from toolmod.core.limits import Limits
 from toolmod.core.loops import on_sources_loop
 from toolmod.core.params import ToolExecuteParams
 from toolmod.core.response import ToolExecutionResponse
-from toolmod.core.sources import Nested, PerCallerSource, Runnable, SourceContext, Tool, ToolSource
+from toolmod.core.sources import Nested, Runnable, SourceContext, Tool, ToolSource
 from toolmod.runtime.catalog import Listing
 
 logger = logging.getLogger("toolmod")
@@ -40,6 +39,11 @@ class Link:
         self.source = source
         self.listing = Listing((), up=False, stale=True)
         self.error: ToolmodError | None = None
+        self.calls = 0
+        self.last_used = time.monotonic()
+        self.is_evicted = False
+        self.successor: Callable[[], Link] | None = None
+        """Gives the link that takes this one's calls once it has been evicted."""
         self._context = SourceContext(limits=limits, tools_changed=self._changed)
         self._lenient = lenient
         self._announce = announce
@@ -47,8 +51,16 @@ class Link:
         self._failures = 0
         self._is_open = False
         self._is_closed = False
+        self._closing: asyncio.Task[None] | None = None
         self._refreshing: asyncio.Task[None] | None = None
         self._retry: asyncio.TimerHandle | None = None
+
+    @property
+    def is_idle(self) -> bool:
+        """Whether closing it would disturb nobody."""
+        if self._refreshing is None:  # Whoever asked for it is about to list it.
+            return time.monotonic() - self.last_used > PATIENCE_SECONDS
+        return not (self.calls or not self._refreshing.done() or getattr(self.source, "in_use", 0))
 
     async def current(self) -> Listing:
         """The listing, made again if it is stale. Raises `SourceError`."""
@@ -67,7 +79,12 @@ class Link:
         return self.listing
 
     async def close(self) -> None:
+        """Close the source, once, and to the end even if the caller stops waiting."""
         self._is_closed = self.listing.stale = True
+        self._closing = self._closing or asyncio.create_task(self._close())
+        await asyncio.shield(self._closing)
+
+    async def _close(self) -> None:
         if self._retry:
             self._retry.cancel()
         if self._refreshing:
@@ -156,52 +173,28 @@ class Link:
     async def _call(
         self, local: Runnable, params: ToolExecuteParams, context: dict[str, Any]
     ) -> ToolExecutionResponse:
-        if self._is_closed:
+        if self.is_evicted:  # as while the call waited for a person's approval
+            local = await self._in_successor(local.schema.slug)
+        elif self._is_closed:
             raise ToolError("The tool is not available: it has been shut down.", "unavailable")
-        outcome = local.run(params, context)
-        assert not isinstance(outcome, Nested)
-        return outcome if isinstance(outcome, ToolExecutionResponse) else await outcome
+        self.calls += 1
+        try:
+            outcome = local.run(params, context)
+            assert not isinstance(outcome, Nested)
+            return outcome if isinstance(outcome, ToolExecutionResponse) else await outcome
+        finally:
+            self.calls -= 1
+            self.last_used = time.monotonic()
 
-
-class Links:
-    """The open sources of one toolbox: one link each, or one per caller."""
-
-    def __init__(self, sources: list[ToolSource], link: Callable[[ToolSource], Link]) -> None:
-        self._link = link
-        self._sources = [s if isinstance(s, PerCallerSource) else None for s in sources]
-        self.shared = {
-            position: link(sources[position])
-            for position, source in enumerate(self._sources)
-            if source is None or not source.per_caller
-        }
-        self._own: dict[tuple[int, Hashable], Link] = {}
-        self._lock = threading.Lock()
-
-    def of(self, session_id: str, extensions: ToolCallExtensions) -> dict[int, Link]:
-        """This caller's link to each source, by its position. Raises `MissingExtension`."""
-        links = {}
-        for position, source in enumerate(self._sources):
-            key = None if source is None else source.caller_key(session_id, extensions)
-            if source is None or (key is None and position in self.shared):
-                links[position] = self.shared[position]
-                continue
-            with self._lock:
-                if (position, key) not in self._own:
-                    self._own[position, key] = self._link(source.for_caller(extensions))
-                links[position] = self._own[position, key]
-        return links
-
-    async def release(self, is_unwanted: Callable[[ToolSource], bool]) -> None:
-        """Close those of the callers' own sources that nobody will use again."""
-        with self._lock:
-            unwanted = {key: link for key, link in self._own.items() if is_unwanted(link.source)}
-        await asyncio.gather(*(link.close() for link in unwanted.values()))
-        with self._lock:
-            self._own = {key: link for key, link in self._own.items() if key not in unwanted}
-
-    async def close(self) -> None:
-        links = [*self.shared.values(), *self._own.values()]
-        await asyncio.gather(*(link.close() for link in links))
+    async def _in_successor(self, slug: str) -> Runnable:
+        assert self.successor is not None
+        try:
+            for runnable in (await self.successor().current()).runnables:
+                if runnable.schema.slug == slug:
+                    return runnable
+        except SourceError as error:
+            logger.warning("%s", error)
+        raise ToolError("The tool is not available, and did not run.", "unavailable")
 
 
 async def current_listings(links: list[Link]) -> list[Listing]:

@@ -15,7 +15,8 @@ from toolmod.core.pipeline import Pipeline
 from toolmod.core.sources import Runnable, ToolSource
 from toolmod.core.step import SCHEMA, Step, in_order
 from toolmod.core.tool_schema import ToolSchema
-from toolmod.runtime.links import Link, Links
+from toolmod.runtime.links import Link
+from toolmod.runtime.pool import Pool
 from toolmod.runtime.session import Session
 
 
@@ -69,7 +70,7 @@ async def take_survey(session: Session) -> Survey:
     toolbox, resolver = session._toolbox, session._resolver
     survey = Survey(resolver.steps, toolbox._toolkits)
     link = partial(Link, limits=toolbox._limits, lenient=False, announce=lambda _: None)
-    sources = [Links([source], link) for source in toolbox._sources]
+    sources = [Pool([source], link, toolbox._limits) for source in toolbox._sources]
 
     async def list_all() -> list[Sequence[Runnable] | ToolmodError]:
         return await asyncio.gather(*(_list(links, session, survey) for links in sources))
@@ -93,9 +94,7 @@ async def take_survey(session: Session) -> Survey:
     return survey
 
 
-async def _list(
-    links: Links, session: Session, survey: Survey
-) -> Sequence[Runnable] | ToolmodError:
+async def _list(links: Pool, session: Session, survey: Survey) -> Sequence[Runnable] | ToolmodError:
     try:
         [link] = links.of(session.id, session._extensions).values()
         listing = await link.current()

@@ -27,7 +27,8 @@ from toolmod.runtime.session import Session
 from toolmod.runtime.stores import store_for
 
 if TYPE_CHECKING:
-    from toolmod.runtime.links import Link, Links
+    from toolmod.runtime.links import Link
+    from toolmod.runtime.pool import Pool
 
 ToolLike: TypeAlias = Callable[..., Any] | Tool | ToolSource
 
@@ -60,7 +61,7 @@ class Toolbox:
         self._listeners: list[Callable[[Link], None]] = []
         self._lenient = False  # whether to go on without a source that fails to start
         self._lock = threading.Lock()
-        self._links: Links | None = None
+        self._links: Pool | None = None
         self._users = 0
         self._is_closed = False
 
@@ -153,8 +154,8 @@ class Toolbox:
         ]
         return await resolver.catalog(tuple(links), listings, self._toolkits, wait)
 
-    def _open_links(self) -> Links:
-        from toolmod.runtime.links import Links
+    def _open_links(self) -> Pool:
+        from toolmod.runtime.pool import Pool
 
         with self._lock:
             if self._is_closed:
@@ -162,7 +163,7 @@ class Toolbox:
                     "This toolbox has been closed. Use its sessions inside `with toolbox:`."
                 )
             if self._links is None:
-                self._links = Links(self._sources, self._link)
+                self._links = Pool(self._sources, self._link, self._limits)
                 atexit.register(self._close_at_exit)
             return self._links
 
