@@ -32,7 +32,7 @@ PUBLIC = {
     "toolmod.modifiers": """
         allow approve audit bind cache constrain defaults deny describe drop_fields headers
         hide_parameters rate_limit read_only redact rename require_parameters retry select
-        simplify timeout trace
+        simplify timeout trace truncate
     """,
     "toolmod.schemas": """
         has_parameter get_parameter parameter_names

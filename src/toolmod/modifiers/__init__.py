@@ -22,6 +22,7 @@ from toolmod.modifiers.select import select
 from toolmod.modifiers.simplify import simplify
 from toolmod.modifiers.timeout import timeout
 from toolmod.modifiers.trace import trace
+from toolmod.modifiers.truncate import truncate
 
 __all__ = [
     "allow",
@@ -46,4 +47,5 @@ __all__ = [
     "simplify",
     "timeout",
     "trace",
+    "truncate",
 ]

@@ -1,0 +1,130 @@
+"""`truncate`: cut a long result to fit, and keep all of it for `read_result`."""
+
+from collections.abc import Awaitable
+from typing import Any
+
+from toolmod import (
+    ConfigurationError,
+    Extension,
+    Modifier,
+    SessionState,
+    Store,
+    StoreUnavailable,
+    ToolExecutionResponse,
+    after_execute,
+)
+from toolmod.modifiers._outline import outline, size, to_json
+from toolmod.modifiers._read_result import read_result
+from toolmod.modifiers._settings import Names, positive
+from toolmod.modifiers._stored_result import StoredResult
+from toolmod.modifiers.select import _MEDIA, _parsed
+
+_LEAST_CHARS = 200
+_LABEL_CHARS = 40  # an extra field this short, such as an error's code, is no copy of the result
+
+
+def truncate(
+    max_chars: int, *, ttl_seconds: float = 3600, tools: Names = (), toolkits: Names = ()
+) -> Modifier:
+    """Replace a result of over `max_chars` with a `preview`, a `notice` and a `handle` that fit.
+
+    It runs after all other after modifiers. For `ttl_seconds`, the session can get the rest from
+    the tool `read_result`. A failure stays one. Images, audio and binary resources are never cut.
+    """
+    positive(max_chars, "truncate's `max_chars`", whole=True)
+    positive(ttl_seconds, "truncate's `ttl_seconds`")
+    if max_chars < _LEAST_CHARS:
+        raise ConfigurationError(
+            f"truncate's `max_chars` must be at least {_LEAST_CHARS}, to leave room for its notice."
+        )
+
+    # Not async, so that a sync caller needs no event loop for a result that fits.
+    @after_execute(tools=tools, toolkits=toolkits, name="truncate", last=2, keeps_shape=False)
+    def fit(
+        tool: str,
+        toolkit: str,
+        response: ToolExecutionResponse,
+        store: Extension[Store] | None = None,
+        state: Extension[SessionState] | None = None,
+    ) -> ToolExecutionResponse | Awaitable[ToolExecutionResponse]:
+        length = len(response.text) - _media_chars(response)
+        if length <= max_chars and size(response.data) <= max_chars:
+            return response
+        return cut(response, store, state)
+
+    async def cut(
+        response: ToolExecutionResponse, store: Store | None, state: SessionState | None
+    ) -> ToolExecutionResponse:
+        text, handle = _whole_text(response), None
+        if store is not None and state is not None:
+            try:
+                handle = await StoredResult.save(
+                    store, state.session_id, text, max_chars, ttl_seconds
+                )
+            except StoreUnavailable as error:
+                import logging
+
+                logging.getLogger("toolmod").warning("A truncated result was not kept: %s", error)
+        return _shortened(response, text, handle, max_chars)
+
+    return fit.with_tools([read_result])
+
+
+def _shortened(
+    response: ToolExecutionResponse, text: str, handle: str | None, max_chars: int
+) -> ToolExecutionResponse:
+    advice = "For the rest, call read_result with this handle."
+    if handle is None:
+        advice = "The rest is not available, so ask the tool for less."
+    notice = {"notice": f"Cut from {len(text)} characters. {advice}", "handle": handle}
+    # Media doesn't count, but where there is room the lines that stand for it in `text` fit too.
+    room = max(max_chars - _media_chars(response), _LEAST_CHARS) - size({"preview": 0, **notice})
+    data = {"preview": outline(_parsed(text), room), **notice}
+    return ToolExecutionResponse(
+        data=data if response.successful else notice,  # a batch shows both data and error
+        error=None if response.successful else to_json(data),
+        error_kind=response.error_kind,
+        content=list(filter(_is_media, response.content)),
+        metadata=response.metadata,
+        extra={key: value for key, value in response.extra.items() if size(value) <= _LABEL_CHARS},
+    )
+
+
+def _whole_text(response: ToolExecutionResponse) -> str:
+    """All that the result says, once: its text, or else a JSON object of the parts that differ."""
+    blocks = [block for block in response.content if not _is_media(block)]
+    written = [block for block in blocks if block.get("type") == "text"]
+    text = ToolExecutionResponse(data=response.data, error=response.error, content=written).text
+    said = _parsed(text)
+    if len(written) > 1:  # servers send a list as a block for each item
+        said = ToolExecutionResponse.from_mcp({"content": written}).data
+        text = said if isinstance(said, str) else to_json(said)
+
+    copies = [None, text, said, {"result": text}, {"result": said}]
+    rest = {
+        "data": response.data if written or not response.successful else None,
+        "content": [block for block in blocks if block.get("type") != "text"] or None,
+        "extra": {
+            key: value
+            for key, value in response.extra.items()
+            if size(value) > _LABEL_CHARS and value not in (*copies, response.data)
+        }
+        or None,
+    }
+    parts = {name: part for name, part in rest.items() if part not in copies}
+    if not parts:
+        return text
+    return to_json({"text": text, **parts} if text else parts)
+
+
+def _is_media(block: dict[str, Any]) -> bool:
+    resource = block.get("resource")
+    if isinstance(resource, dict):
+        return "blob" in resource and "text" not in resource
+    return block.get("type") in _MEDIA
+
+
+def _media_chars(response: ToolExecutionResponse) -> int:
+    """How much of `response.text` only stands for media."""
+    media = list(filter(_is_media, response.content))
+    return len(ToolExecutionResponse(content=media).text) + 1 if media else 0
