@@ -144,6 +144,13 @@ def test_the_outline_has_every_key_the_first_items_and_counts():
     assert preview["page"] == 1
 
 
+def test_json_that_cannot_be_written_again_is_previewed_as_text():
+    whole = f"[{'1e999, ' * 200}1]"
+    session, cut = fetched(mcp(text(whole)))
+    assert cut.data["preview"].startswith("[1e999")
+    assert read_all(session, cut) == whole
+
+
 def test_a_result_that_fits_is_untouched_whatever_its_images():
     result = mcp(text("x" * 498), IMAGE, IMAGE)
     assert fetched(result)[1].to_mcp() == result.to_mcp()
@@ -176,7 +183,7 @@ def test_a_selection_is_paged_like_the_whole():
         ({"select": "preview.rows"}, "Nothing matched"),
         ({"select": "a" * 1001}, "1000 characters"),
         ({"select": "|".join(["[@,@]"] * 8)}, "could copy"),
-        ({"select": f"rows[].[@,@,@][].[@,@,@][].'{'x' * 900}'"}, "could copy"),
+        ({"select": f"rows[].[@,@,@][].[@,@,@][].['{'x' * 900}']"}, "could copy"),
         ({"select": "join(to_string(@), rows[].name)"}, "literal separator"),
     ],
 )

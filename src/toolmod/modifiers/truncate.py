@@ -1,5 +1,6 @@
 """`truncate`: cut a long result to fit, and keep all of it for `read_result`."""
 
+import json
 from collections.abc import Awaitable
 from typing import Any
 
@@ -47,10 +48,7 @@ def truncate(
         store: Extension[Store] | None = None,
         state: Extension[SessionState] | None = None,
     ) -> ToolExecutionResponse | Awaitable[ToolExecutionResponse]:
-        length = len(response.text) - _media_chars(response)
-        if length <= max_chars and size(response.data) <= max_chars:
-            return response
-        return cut(response, store, state)
+        return response if _fits(response, max_chars) else cut(response, store, state)
 
     async def cut(
         response: ToolExecutionResponse, store: Store | None, state: SessionState | None
@@ -70,6 +68,13 @@ def truncate(
     return fit.with_tools([read_result])
 
 
+def _fits(response: ToolExecutionResponse, max_chars: int) -> bool:
+    has_own_text = response.content or not response.successful
+    if has_own_text and len(response.text) - _media_chars(response) > max_chars:
+        return False
+    return size(response.data) <= max_chars
+
+
 def _shortened(
     response: ToolExecutionResponse, text: str, handle: str | None, max_chars: int
 ) -> ToolExecutionResponse:
@@ -79,7 +84,7 @@ def _shortened(
     notice = {"notice": f"Cut from {len(text)} characters. {advice}", "handle": handle}
     # Media doesn't count, but where there is room the lines that stand for it in `text` fit too.
     room = max(max_chars - _media_chars(response), _LEAST_CHARS) - size({"preview": 0, **notice})
-    data = {"preview": outline(_parsed(text), room), **notice}
+    data = {"preview": _preview(text, room), **notice}
     return ToolExecutionResponse(
         data=data if response.successful else notice,  # a batch shows both data and error
         error=None if response.successful else to_json(data),
@@ -88,6 +93,15 @@ def _shortened(
         metadata=response.metadata,
         extra={key: value for key, value in response.extra.items() if size(value) <= _LABEL_CHARS},
     )
+
+
+def _preview(text: str, room: int) -> Any:
+    try:
+        preview = outline(_parsed(text), room)
+        json.dumps(preview, allow_nan=False)
+    except (ValueError, RecursionError):  # a number or a depth that can be read but not written
+        return outline(text, room)
+    return preview
 
 
 def _whole_text(response: ToolExecutionResponse) -> str:
