@@ -12,6 +12,8 @@ from pathlib import Path
 import pytest
 from hypothesis import HealthCheck, settings
 
+from tests.support.valkey import Valkey
+
 ROOT = Path(__file__).resolve().parent.parent
 
 # Set on import, since the SDKs read these when they are imported. Subprocesses inherit them.
@@ -129,6 +131,13 @@ def git_server():
     if program is None:
         pytest.skip("Needs mcp-server-git: run scripts/setup test.")
     return [program]
+
+
+@pytest.fixture(scope="session")
+def valkey():
+    """The URL of a real Valkey server. Tests share it: to stop one, start your own `Valkey`."""
+    with Valkey() as server:
+        yield server.url
 
 
 @pytest.fixture

@@ -5,11 +5,23 @@ from toolmod.core.limits import Limits
 from toolmod.core.store import Store
 from toolmod.runtime.stores.memory import MemoryStore
 
+_SCHEMES = ("redis://", "rediss://", "valkey://", "valkeys://", "unix://")
+
 
 def store_for(setting: Store | str | None, limits: Limits) -> Store:
-    """The store that a toolbox's `store` names."""
+    """The store that a toolbox's `store` names. No server is reached until it is used."""
+    if isinstance(setting, Store):
+        return setting
     if setting is None or setting == "memory":
         return MemoryStore(limits.store_bytes)
-    if not isinstance(setting, Store):
-        raise ConfigurationError('`store` must be "memory" or a Store.')
-    return setting
+    if not isinstance(setting, str) or not setting.startswith(_SCHEMES):
+        raise ConfigurationError(
+            f'`store` must be "memory", a Store, or a URL that starts with {", ".join(_SCHEMES)}.'
+        )
+    try:
+        from toolmod.runtime.stores.redis import RedisStore
+    except ModuleNotFoundError as error:
+        raise ConfigurationError(
+            "A shared store needs the `redis` extra: pip install 'toolmod[redis]'."
+        ) from error
+    return RedisStore(setting)

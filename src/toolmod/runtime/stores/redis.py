@@ -1,0 +1,135 @@
+"""The store that processes share, on a Valkey or Redis server."""
+
+import json
+import math
+import re
+import secrets
+from collections.abc import Iterator
+from contextlib import contextmanager
+from typing import Any
+from urllib.parse import urlsplit
+
+import redis
+from redis.backoff import NoBackoff
+from redis.retry import Retry
+
+from toolmod.core.errors import ConfigurationError
+from toolmod.core.json_values import dump_json
+from toolmod.core.store import Store, StoreUnavailable
+
+_PREFIX = "toolmod:1:"
+_TIMEOUT_SECONDS = 2.0
+_CENTURY_SECONDS = 100 * 365 * 86_400
+
+# The sum is returned as text, since Lua's numbers lose digits past 2**53.
+_INCREMENT = """
+if redis.call('GET', KEYS[1]) == 'null' then redis.call('DEL', KEYS[1]) end
+redis.call('INCRBY', KEYS[1], ARGV[1])
+local total = redis.call('GET', KEYS[1])
+if ARGV[2] then redis.call('PEXPIRE', KEYS[1], ARGV[2]) else redis.call('PERSIST', KEYS[1]) end
+return total
+"""
+
+# A sorted set of the admitted calls, by the server's time: replicas' clocks differ.
+_ADMIT = """
+local calls, window, call = tonumber(ARGV[1]), tonumber(ARGV[2]), ARGV[3]
+local time = redis.call('TIME')
+local now = time[1] * 1000 + math.floor(time[2] / 1000)
+redis.call('ZREMRANGEBYSCORE', KEYS[1], '-inf', now - window)
+local blocking = redis.call('ZRANGE', KEYS[1], -calls, -calls, 'WITHSCORES')[2]
+if blocking then return blocking + window - now end
+redis.call('ZADD', KEYS[1], now, call)
+redis.call('PEXPIRE', KEYS[1], ARGV[2])
+return 0
+"""
+
+# The library's own words may hold the server's address or a command's arguments.
+_REASONS = {
+    redis.AuthenticationError: "it refused the user name or password",
+    redis.TimeoutError: "it did not answer in time",
+    redis.OutOfMemoryError: "it is out of memory",
+    redis.ReadOnlyError: "it is a read-only replica",
+    redis.ResponseError: "it refused the command",
+}
+
+
+class RedisStore(Store):
+    """Sends each command once, and connects again whenever it has to."""
+
+    def __init__(self, url: str) -> None:
+        self._client = _client_for(url)
+
+    def get(self, key: str) -> Any:
+        with _reaching():
+            text = self._client.get(_PREFIX + key)
+        try:
+            return None if text is None else json.loads(text)
+        except ValueError:
+            raise StoreUnavailable("The shared store holds a value that is not JSON.") from None
+
+    def set(self, key: str, value: Any, ttl_seconds: float | None = None) -> None:
+        text = dump_json(value)
+        expiry = None if ttl_seconds is None else _milliseconds(ttl_seconds)
+        with _reaching():
+            self._client.set(_PREFIX + key, text, px=expiry)
+
+    def delete(self, key: str) -> None:
+        with _reaching():
+            self._client.delete(_PREFIX + key)
+
+    def increment(self, key: str, amount: int = 1, ttl_seconds: float | None = None) -> int:
+        expiry = () if ttl_seconds is None else (_milliseconds(ttl_seconds),)
+        with _reaching():
+            try:
+                return self._evaluate(_INCREMENT, key, amount, *expiry)
+            except redis.ResponseError as error:
+                if re.search("not an integer|would overflow", str(error)):
+                    raise TypeError("Only an integer of 64 bits can be incremented.") from None
+                raise
+
+    def admit(self, key: str, calls: int, seconds: float) -> float:
+        with _reaching():
+            wait = self._evaluate(_ADMIT, key, calls, _milliseconds(seconds), secrets.token_hex(8))
+        return wait / 1000
+
+    def _evaluate(self, script: str, key: str, *arguments: int | str) -> int:
+        return int(self._client.eval(script, 1, _PREFIX + key, *arguments))
+
+
+def _client_for(url: str) -> redis.Redis:
+    try:
+        parts = urlsplit(url)
+        if parts.scheme != "unix" and not (
+            parts.hostname and re.fullmatch(r"/?\d*", parts.path) and not parts.fragment
+        ):
+            raise ValueError  # The library would quietly use localhost, or database 0.
+        pool = redis.ConnectionPool.from_url(
+            re.sub("^valkey", "redis", url),
+            socket_timeout=_TIMEOUT_SECONDS,
+            socket_connect_timeout=_TIMEOUT_SECONDS,
+            retry=Retry(NoBackoff(), 0),  # A command whose answer was lost may have run.
+            max_connections=2**31,
+            encoding_errors="surrogatepass",
+            protocol=2,
+        )
+        pool.connection_class(**pool.connection_kwargs)  # finds unknown options, unconnected
+    except (ValueError, TypeError, redis.RedisError):
+        raise ConfigurationError(
+            "`store` is not a valid URL, or has an unknown option. Write it as "
+            "redis://USER:PASSWORD@HOST:PORT/DATABASE, with the password percent-encoded."
+        ) from None
+    return redis.Redis.from_pool(pool)
+
+
+@contextmanager
+def _reaching() -> Iterator[None]:
+    try:
+        yield
+    except (redis.RedisError, OSError) as error:
+        reasons = (reason for kind, reason in _REASONS.items() if isinstance(error, kind))
+        reason = next(reasons, "it could not be reached")
+        raise StoreUnavailable(f"The shared store is not available: {reason}.") from None
+
+
+def _milliseconds(seconds: float) -> int:
+    return max(1, math.ceil(min(seconds, _CENTURY_SECONDS) * 1000))
