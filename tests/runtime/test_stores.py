@@ -97,13 +97,13 @@ def test_toolboxes_share_the_state_of_sessions_with_one_id(setting):
 def test_toolboxes_share_a_cache(setting):
     runs, rule = [], modifiers.cache(600, "everyone")
     with counter(setting, runs, rule) as first, counter(setting, runs, rule) as second:
-        assert [box.session().call("count", {}).data for box in (first, second)] == [1, 1]
+        assert [box.session().execute_tool("count", {}).data for box in (first, second)] == [1, 1]
 
 
 def test_toolboxes_share_a_rate_limit(setting):
     runs, rule = [], modifiers.rate_limit(3, 600)
     with counter(setting, runs, rule) as first, counter(setting, runs, rule) as second:
-        responses = [box.session().call("count", {}) for box in (first, second) * 2]
+        responses = [box.session().execute_tool("count", {}) for box in (first, second) * 2]
     assert [response.successful for response in responses] == [True, True, True, False]
 
 
@@ -133,7 +133,7 @@ def test_every_shared_key_has_the_format_version_and_expires(valkey):
     rules = modifiers.rate_limit(3, 600), modifiers.cache(600, "everyone")
     with counter(valkey, [], *rules) as toolbox:
         session = toolbox.session()
-        session.call("count", {})
+        session.execute_tool("count", {})
         session.state.increment("n")
     expiring = {key.rpartition(b":")[0]: client.ttl(key) > 0 for key in client.scan_iter()}
     assert expiring == {b"toolmod:1:" + kind: True for kind in (b"cache", b"rate", b"state")}
@@ -147,7 +147,7 @@ def test_in_an_outage_the_cache_misses_and_a_rate_limit_refuses_until_it_ends(ca
     ):
 
         def call():
-            return [box.session().call("count", {}) for box in (cached, limited)]
+            return [box.session().execute_tool("count", {}) for box in (cached, limited)]
 
         assert [response.data for response in call()] == [1, 1]
         server.stop()
