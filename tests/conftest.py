@@ -29,6 +29,9 @@ os.environ.update(
     FASTMCP_TELEMETRY_MODE="off",
     FASTMCP_SHOW_SERVER_BANNER="false",
     NO_UPDATE_NOTIFIER="1",
+    HF_HUB_DISABLE_TELEMETRY="1",
+    HF_HUB_OFFLINE="1",
+    ORT_DISABLE_TELEMETRY="1",
 )
 # As in an activated environment, so that `toolmod` and `mcp-server-git` are found by name.
 os.environ["PATH"] = os.pathsep.join([sysconfig.get_path("scripts"), os.environ["PATH"]])

@@ -23,12 +23,13 @@ PUBLIC = {
         Toolbox Session SessionState Limits Tool tool ToolSource SourceContext
         Redactor Secrets Approver ApprovalRequest Explanation ExplainedStep
         Store StoreUnavailable Per Sharing
+        Search SemanticSearch
         ToolmodError ConfigurationError SourceError MissingExtension ModifierError
         ToolError ToolDenied CallPaused
         ToolmodWarning UnmatchedScopeWarning InvalidSchemaWarning
     """,
     "toolmod.config": "load read_servers",
-    "toolmod.mcp": "MCPSource create_app serve_stdio",
+    "toolmod.mcp": "BearerTokens Caller JWTVerifier from_caller MCPSource create_app serve_stdio",
     "toolmod.modifiers": """
         allow approve audit bind cache constrain defaults deny describe drop_fields headers
         hide_parameters rate_limit read_only redact rename require_parameters retry select
@@ -54,4 +55,5 @@ def test_importing_toolmod_loads_nothing_heavy():
     program = "import sys, toolmod, toolmod.modifiers; print(*sys.modules)"
     loaded = subprocess.check_output([sys.executable, "-c", program], text=True).split()
     heavy = {"asyncio", "jsonschema_rs", "mcp", "pydantic", "pydantic_core", "re2", "rich", "typer"}
+    heavy |= {"numpy", "onnxruntime", "sqlite3"}
     assert "toolmod" in loaded and not heavy.intersection(loaded)

@@ -58,6 +58,7 @@ from toolmod.core.store import Store, StoreUnavailable
 from toolmod.core.tool_schema import ToolSchema
 from toolmod.runtime.explanation import ExplainedStep, Explanation
 from toolmod.runtime.functions import tool
+from toolmod.runtime.search import Search, SemanticSearch
 from toolmod.runtime.session import Session
 from toolmod.runtime.toolbox import Toolbox
 
@@ -86,7 +87,9 @@ __all__ = [
     "Redactor",
     "SchemaModifier",
     "Scope",
+    "Search",
     "Secrets",
+    "SemanticSearch",
     "Session",
     "SessionState",
     "Sharing",

@@ -1,5 +1,6 @@
 """Finding tools from a request in words."""
 
 from toolmod.runtime.search.finder import Finder, Search
+from toolmod.runtime.search.semantic import SemanticSearch
 
-__all__ = ["Finder", "Search"]
+__all__ = ["Finder", "Search", "SemanticSearch"]

@@ -9,6 +9,7 @@ from toolmod.core.errors import ConfigurationError
 from toolmod.core.loops import Wait, blocking, in_worker
 from toolmod.core.tool_schema import ToolSchema
 from toolmod.runtime.search.keyword import KeywordIndex
+from toolmod.runtime.search.semantic import SemanticSearch
 
 _MOST_VIEWS = 64
 
@@ -81,6 +82,8 @@ class _View:
 def _index_of(search: object) -> _Index:
     if search is None or search == "keyword":
         return KeywordIndex
+    if search == "semantic":
+        return SemanticSearch().index
     # Strings and lists have an `index` method too, and so has a class in place of its instance.
     if isinstance(search, Search) and not isinstance(search, Sequence | type):
         return search.index

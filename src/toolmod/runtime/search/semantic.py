@@ -1,0 +1,65 @@
+"""Search by meaning as well as by keyword."""
+
+import os
+from collections.abc import Callable, Sequence
+from pathlib import Path
+
+from toolmod.core.errors import ConfigurationError
+from toolmod.core.tool_schema import ToolSchema
+from toolmod.runtime.search.keyword import KeywordIndex
+from toolmod.runtime.search.words import spaced
+
+_KEYWORD_SHARE = 0.3
+
+
+class SemanticSearch:
+    """Blends BM25 with an embedding model. Needs `pip install "toolmod[semantic]"`.
+
+    `model` is a name on Hugging Face or a folder. It must have `tokenizer.json` and the ONNX
+    `file`, and be made for mean pooling. Tools' vectors are kept in the folder `cache`, by default
+    within Hugging Face's own cache.
+
+    The model is fetched and loaded at once. Raises `ConfigurationError` if it can't be.
+    """
+
+    def __init__(
+        self,
+        model: str | Path = "Xenova/all-MiniLM-L6-v2",
+        *,
+        file: str = "onnx/model_quantized.onnx",
+        cache: str | Path | None = None,
+    ) -> None:
+        if not isinstance(cache, str | Path | None):
+            raise ConfigurationError(f"A search's cache must be a folder's path, not {cache!r}.")
+        # ONNX Runtime reports its use to its maker, unless this is set before it loads.
+        os.environ.setdefault("ORT_DISABLE_TELEMETRY", "1")
+        try:
+            from toolmod.runtime.search.embedder import Embedder
+            from toolmod.runtime.search.vectors import Vectors
+        except ImportError as error:
+            raise ConfigurationError(
+                f'Semantic search needs an extra ({error}). Run: pip install "toolmod[semantic]"'
+            ) from error
+        self._embedder = Embedder(model, file)
+        self._vectors = Vectors(self._embedder, cache)
+
+    def index(self, tools: Sequence[ToolSchema], /) -> Callable[[str, int], Sequence[int]]:
+        """A function from a query and a limit to positions in `tools`, best first."""
+        import numpy as np
+
+        if not tools:
+            return lambda query, limit: []
+        keywords = KeywordIndex(tools)
+        vectors = self._vectors.of([f"{spaced(tool.name)}: {tool.description}" for tool in tools])
+
+        def rank(query: str, limit: int) -> list[int]:
+            matches = keywords.scores(query)
+            wording = np.zeros(len(tools))
+            wording[list(matches)] = list(matches.values())
+            meaning = vectors @ self._embedder.embed(query)
+            # The two have different units, so each is first scaled to run from 0 to 1.
+            wording, meaning = ((s - s.min()) / (np.ptp(s) or 1) for s in (wording, meaning))
+            blend = _KEYWORD_SHARE * wording + (1 - _KEYWORD_SHARE) * meaning
+            return [int(position) for position in np.argsort(-blend, kind="stable")[:limit]]
+
+        return rank
