@@ -25,7 +25,7 @@ def in_the_folder(tmp_path, monkeypatch):
 def test_the_default_files_modifiers_come_before_the_modules(write, capsys):
     write(RULES, "rules.py")
     write('[[modifiers]]\nuse = "rules.py:suffix"\ntext = " file"')
-    toolbox, _ = assemble(None, Path("rules.py"), None, [])
+    toolbox, *_ = assemble(None, Path("rules.py"), None, [])
     assert toolbox.session().execute_tool("hello").data == "hello file module"
     assert capsys.readouterr().out == "ran\n"
 
@@ -58,6 +58,6 @@ def test_the_file_and_the_module_may_be_in_the_home_folder(write, tmp_path, monk
         monkeypatch.setenv(variable, str(tmp_path / "home"))
     write(RULES, "home/rules.py")
     write('[[modifiers]]\nuse = "audit"\npath = "~/log"', "home/own.toml")
-    toolbox, _ = assemble(Path("~/own.toml"), Path("~/rules.py"), None, [])
+    toolbox, *_ = assemble(Path("~/own.toml"), Path("~/rules.py"), None, [])
     assert toolbox.session().execute_tool("hello").data == "hello module"
     assert "hello" in (tmp_path / "home" / "log").read_text()

@@ -8,6 +8,7 @@ import typer
 
 from toolmod.cli.opening import (
     ConfigOption,
+    MetaToolsOption,
     ModuleOption,
     UrlOption,
     open_session,
@@ -30,6 +31,7 @@ def call(
     config: ConfigOption = None,
     module: ModuleOption = None,
     url: UrlOption = None,
+    meta_tools: MetaToolsOption = False,
     as_json: Annotated[bool, typer.Option("--json", help="Print the outcome as JSON.")] = False,
     explain: Annotated[
         bool, typer.Option("--explain", help="Show what each step changed, and its time.")
@@ -41,7 +43,7 @@ def call(
     """Call one tool as the model would, and print what it would read."""
     output, explanation = claim_stdout(), None
     with reporting_mistakes(module):
-        assembly = assemble(config, module, url, context.obj)
+        assembly = assemble(config, module, url, context.obj, meta_tools)
         if arguments == "-":
             arguments = _read_stdin(assembly.toolbox._limits.argument_bytes)
         with open_session(assembly) as session:

@@ -35,6 +35,9 @@ ModuleOption = Annotated[
     ),
 ]
 UrlOption = Annotated[str | None, typer.Option("--url", metavar="URL", help="An MCP server.")]
+MetaToolsOption = Annotated[
+    bool, typer.Option("--meta-tools", help="Show the model tools that find and call the others.")
+]
 
 
 @contextmanager
@@ -60,5 +63,6 @@ def open_session(assembly: Assembly) -> Iterator[Session]:
     with ExitStack() as stack:
         with spinner("Starting servers"):
             stack.enter_context(assembly.toolbox)
-        session = assembly.toolbox.session(extensions=[Approver(ask_in_terminal)])
+        proxy, context = assembly.proxy, [Approver(ask_in_terminal)]
+        session = assembly.toolbox.session(None, context, proxy.meta_tools, proxy.pinned)
         yield session.with_extensions(assembly.extensions)

@@ -4,12 +4,18 @@ import gc
 import os
 import re
 import threading
-from typing import Annotated
+from typing import Annotated, Any
 
 import typer
 
-from toolmod.cli.opening import ConfigOption, ModuleOption, UrlOption, reporting_mistakes
-from toolmod.config.assembly import assemble
+from toolmod.cli.opening import (
+    ConfigOption,
+    MetaToolsOption,
+    ModuleOption,
+    UrlOption,
+    reporting_mistakes,
+)
+from toolmod.config.assembly import Assembly, assemble
 from toolmod.core.errors import ConfigurationError
 
 _ADDRESS = re.compile(r"(?:\[(?P<ipv6>.+)\]:|(?P<host>[^:]+):)?(?P<port>[0-9]{1,5})")
@@ -27,6 +33,7 @@ def proxy(
     module: ModuleOption = None,
     url: UrlOption = None,
     http: HttpOption = None,
+    meta_tools: MetaToolsOption = False,
 ) -> None:
     """Serve the tools, with their modifiers, to an MCP client."""
     with reporting_mistakes(module):
@@ -35,20 +42,48 @@ def proxy(
             from toolmod.mcp.proxy.stdio import serve_stdio
 
             claim_stdio()  # A module may print as it is imported.
-            assembly = assemble(config, module, url, context.obj)
+            assembly = assemble(config, module, url, context.obj, meta_tools)
+            _check_has_caller(assembly)
             gc.freeze()  # Or each full collection, and the exit, would walk all that was imported.
-            serve_stdio(assembly.toolbox, extensions=assembly.extensions)
+            serve_stdio(assembly.toolbox, **_for_sessions(assembly))
         else:
             from toolmod.mcp.proxy.http import serve_http
 
             host, port = _address(http)
-            assembly = assemble(config, module, url, context.obj)
+            assembly = assemble(config, module, url, context.obj, meta_tools)
+            settings = assembly.proxy
+            if settings.authenticate is None:
+                _check_has_caller(assembly)
             gc.freeze()
-            serve_http(assembly.toolbox, host, port, extensions=assembly.extensions)
+            serve_http(
+                assembly.toolbox,
+                host,
+                port,
+                settings.authenticate,
+                settings.allowed_hosts,
+                sealing_keys=settings.sealing_keys,
+                **_for_sessions(assembly),
+            )
     # Python would wait for ever for a thread that a tool or a modifier is stuck in.
     last_resort = threading.Timer(_EXIT_SECONDS, os._exit, [0])
     last_resort.daemon = True
     last_resort.start()
+
+
+def _for_sessions(assembly: Assembly) -> dict[str, Any]:
+    meta_tools, pinned = assembly.proxy.meta_tools, assembly.proxy.pinned
+    return {"extensions": assembly.extensions, "meta_tools": meta_tools, "pinned": pinned}
+
+
+def _check_has_caller(assembly: Assembly) -> None:
+    from toolmod.mcp import Caller
+
+    if assembly.needs_caller and Caller not in assembly.extensions:
+        raise ConfigurationError(
+            "The config file uses from_caller, but nothing says who is calling. Serve it with "
+            "--http and [proxy.jwt] or [proxy.tokens], or give -m a module whose `extensions` "
+            "hold a toolmod.mcp.Caller."
+        )
 
 
 def _address(text: str) -> tuple[str, int]:

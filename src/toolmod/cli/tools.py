@@ -7,6 +7,7 @@ import typer
 
 from toolmod.cli.opening import (
     ConfigOption,
+    MetaToolsOption,
     ModuleOption,
     UrlOption,
     open_session,
@@ -26,6 +27,7 @@ def tools(
     config: ConfigOption = None,
     module: ModuleOption = None,
     url: UrlOption = None,
+    meta_tools: MetaToolsOption = False,
     as_json: Annotated[bool, typer.Option("--json", help="Print MCP tool definitions.")] = False,
     diff: Annotated[bool, typer.Option("--diff", help="Show what the modifiers changed.")] = False,
 ) -> None:
@@ -33,7 +35,7 @@ def tools(
     output = claim_stdout()
     with (
         reporting_mistakes(module),
-        open_session(assemble(config, module, url, context.obj)) as session,
+        open_session(assemble(config, module, url, context.obj, meta_tools)) as session,
     ):
         if diff and as_json:
             write_json(output, [_as_json(comparison) for comparison in compare_tools(session)])

@@ -2,11 +2,13 @@
 
 import os
 from collections.abc import Sequence
+from dataclasses import replace
 from pathlib import Path
 from typing import Any, NamedTuple
 
 from toolmod.config.file import Config, read_config
 from toolmod.config.module import Modules
+from toolmod.config.proxy import ProxySettings
 from toolmod.core.errors import ConfigurationError
 from toolmod.core.extensions import ToolCallExtensions
 from toolmod.core.sources import ToolSource
@@ -17,14 +19,20 @@ _TOOLKIT = "server"
 
 
 class Assembly(NamedTuple):
-    """An unopened toolbox, and the context of whoever runs the command."""
+    """An unopened toolbox, the context of whoever runs the command, and how to serve it."""
 
     toolbox: Toolbox
     extensions: ToolCallExtensions
+    proxy: ProxySettings
+    needs_caller: bool
 
 
 def assemble(
-    config: Path | None, module: Path | None, url: str | None, command: Sequence[str]
+    config: Path | None,
+    module: Path | None,
+    url: str | None,
+    command: Sequence[str],
+    meta_tools: bool = False,
 ) -> Assembly:
     """Put the file's modifiers, and then the module's, in front of all the tools. Starts nothing.
 
@@ -47,9 +55,17 @@ def assemble(
             "end the command with `-- COMMAND ...`, give --url URL, "
             "or give -m a module that has a `tools` list."
         )
+    if settings.proxy.authenticate and "authenticate" in names:
+        raise ConfigurationError(f"Both {config} and {module} set up authentication. Keep one.")
+    proxy = replace(
+        settings.proxy,
+        meta_tools=meta_tools or settings.proxy.meta_tools,
+        authenticate=names.get("authenticate", settings.proxy.authenticate),
+    )
     try:
         toolbox = settings.toolbox(servers, tools, names.get("modifiers", []))
-        return Assembly(toolbox, ToolCallExtensions(names.get("extensions", [])))
+        extensions = ToolCallExtensions(names.get("extensions", []))
+        return Assembly(toolbox, extensions, proxy, settings.needs_caller)
     except (ConfigurationError, TypeError) as error:
         raise ConfigurationError(f"{module or config}: {error}") from error
 

@@ -10,6 +10,8 @@ import toolmod.modifiers
 from toolmod.config.clients.reading import read_any, translate
 from toolmod.config.entries import modifier_from
 from toolmod.config.module import Modules
+from toolmod.config.proxy import ProxySettings, proxy_settings
+from toolmod.config.references import refers_to_caller
 from toolmod.config.servers import servers_in, servers_of
 from toolmod.config.tables import arguments_for, checked, located, respell
 from toolmod.core.errors import ConfigurationError
@@ -19,7 +21,7 @@ from toolmod.core.sources import ToolSource
 from toolmod.runtime.toolbox import Toolbox
 
 _VERSION = 1
-_KEYS = ("version", "prefix", "servers", "modifiers", "limits")
+_KEYS = ("version", "prefix", "servers", "modifiers", "limits", "proxy")
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -30,6 +32,8 @@ class Config:
     modifiers: Sequence[Modifier] = ()
     limits: Limits = field(default_factory=Limits)
     prefix: bool | None = None
+    proxy: ProxySettings = field(default_factory=ProxySettings)
+    needs_caller: bool = False
 
     def toolbox(
         self, servers: Sequence[ToolSource] = (), tools: Any = (), modifiers: Modifiers = ()
@@ -42,7 +46,8 @@ class Config:
             prefix = toolmod.modifiers.rename(prefix=True)
             # First, so that a name which the user chose replaces it.
             stack.insert(0, prefix.when(lambda tool, toolkit: toolkit in toolkits))
-        return Toolbox([servers, tools], modifiers=stack, limits=self.limits)
+        store, search = self.proxy.store, self.proxy.search
+        return Toolbox([servers, tools], stack, store, search, limits=self.limits)
 
 
 def load(path: str | os.PathLike[str]) -> Toolbox:
@@ -54,7 +59,8 @@ def load(path: str | os.PathLike[str]) -> Toolbox:
     config = read_config(Path(path), Modules())
     if not config.servers:
         raise ConfigurationError(f"{path}: it has no servers. Add a [servers.NAME] table.")
-    return config.toolbox()
+    with located(path):
+        return config.toolbox()
 
 
 def read_config(path: Path, modules: Modules) -> Config:
@@ -77,6 +83,8 @@ def read_config(path: Path, modules: Modules) -> Config:
         return Config(
             prefix=None if prefix is None else checked("prefix", prefix, bool, folder),
             limits=limits,
+            proxy=proxy_settings(document.get("proxy", {}), folder),
+            needs_caller=refers_to_caller(document),
             servers=servers_in(document.get("servers", {}), folder),
             modifiers=_modifiers(document.get("modifiers", []), folder, modules),
         )

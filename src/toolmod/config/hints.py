@@ -9,9 +9,10 @@ from pathlib import Path
 from types import NoneType, SimpleNamespace, UnionType
 from typing import Any, Literal, Union, get_args, get_origin, get_type_hints
 
+from toolmod.config.references import Reference
 from toolmod.core.references import FromExtension
 
-_PYTHON_ONLY = (NoneType, FromExtension, abc.Callable, re.Pattern)
+_PYTHON_ONLY = (NoneType, abc.Callable, re.Pattern)
 _WORDS = {
     str: ("a string", "strings"),
     Path: ("a path", "paths"),
@@ -39,6 +40,8 @@ def _writable(hint: Any) -> Any:
     kind, inner = get_origin(hint) or hint, get_args(hint)
     if kind in _PYTHON_ONLY:
         return None
+    if kind is FromExtension:
+        return Reference
     if kind is os.PathLike:
         return Path
     if kind in (Union, UnionType):
@@ -61,6 +64,8 @@ def _holding(container: Any, *key: Any, item: Any) -> Any:
 def in_words(hint: Any, plural: bool = False) -> str:
     """The type as a person would say it, such as "a string or a list of strings"."""
     kind, inner = get_origin(hint) or hint, get_args(hint)
+    if hint == Reference:
+        return "from_caller tables" if plural else "a from_caller table"
     if kind in (Union, UnionType):
         return " or ".join(in_words(member, plural) for member in inner)
     if kind is Literal:

@@ -10,6 +10,7 @@ from pathlib import Path
 from typing import Any
 
 from toolmod.config.hints import hint_of, in_words
+from toolmod.config.references import with_references
 from toolmod.config.variables import expand
 from toolmod.core.errors import ConfigurationError
 
@@ -91,7 +92,8 @@ def checked(key: str, written: Any, hint: Any, folder: Path) -> Any:
         if hint is not None:
             # As JSON, for which strict mode takes a list for a tuple and a string for a path.
             text = json.dumps(value, default=lambda moment: moment.isoformat())
-            return _anchored(TypeAdapter(hint).validate_json(text, strict=strict), folder, key)
+            value = TypeAdapter(hint).validate_json(text, strict=strict)
+            return with_references(_anchored(value, folder, key), key)
     except PydanticUserError:
         pass
     except ValueError:

@@ -33,7 +33,7 @@ from toolmod import (
     tool,
 )
 from toolmod.mcp import MCPSource, create_app
-from toolmod.mcp.proxy import bridge, router
+from toolmod.mcp.proxy import bridge
 from toolmod.mcp.proxy.http import serve_http
 from toolmod.mcp.proxy.streams import Stream
 from toolmod.modifiers import bind
@@ -213,16 +213,6 @@ def test_a_server_per_session_ends_with_a_session_that_has_no_capabilities(host,
         pid = own_pid(client)
         client.http.delete(url, headers=client.headers)
         eventually(lambda: not is_running(pid))
-
-
-def test_ever_new_capabilities_cannot_start_ever_more_servers(monkeypatch, one_url, journal):
-    monkeypatch.setattr(router, "MOST_LINES", 1)
-    replies = []
-    for capabilities in (ASKABLE, {"roots": {}}, ASKABLE, {}):
-        with raw_client(one_url, "stateless", capabilities) as client:
-            replies.append(client.call("echo"))
-    assert ["error" in reply for reply in replies] == [False, True, False, False]
-    assert len(journal.events("start")) == 2
 
 
 def test_a_sessions_own_server_ends_with_it(one_url):

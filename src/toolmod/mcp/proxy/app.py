@@ -1,7 +1,7 @@
 """A toolbox as an ASGI app."""
 
 import asyncio
-from collections.abc import AsyncIterator, Awaitable, Callable, Iterable
+from collections.abc import AsyncIterator, Awaitable, Callable, Iterable, Sequence
 from contextlib import asynccontextmanager
 from typing import ParamSpec, TypeVar
 
@@ -13,11 +13,16 @@ from starlette.routing import Route
 from starlette.types import Message, Receive, Scope, Send
 
 from toolmod.core.errors import ConfigurationError
-from toolmod.core.extensions import Extensions, ToolCallExtensions
+from toolmod.core.extensions import Extensions
 from toolmod.core.loops import on_sources_loop, sources_thread
+from toolmod.core.scope import Names
+from toolmod.mcp.proxy.authentication import Authenticate, Authentication
 from toolmod.mcp.proxy.bridge import Bridge
 from toolmod.mcp.proxy.gate import Gate, Refusal
+from toolmod.mcp.proxy.ownership import on_behalf_of
+from toolmod.mcp.proxy.pauses import Pauses
 from toolmod.mcp.proxy.router import Router
+from toolmod.mcp.proxy.sessions import Sessions
 from toolmod.runtime.toolbox import Toolbox
 
 P = ParamSpec("P")
@@ -25,32 +30,56 @@ T = TypeVar("T")
 
 
 def create_app(
-    toolbox: Toolbox, *, extensions: Extensions = (), allowed_hosts: Iterable[str] = ()
+    toolbox: Toolbox,
+    authenticate: Authenticate | None = None,
+    *,
+    extensions: Extensions = (),
+    meta_tools: bool = False,
+    pinned: Names = (),
+    allowed_hosts: Iterable[str] = (),
+    sealing_keys: Sequence[str] = (),
 ) -> Starlette:
     """Return an ASGI app that serves the toolbox over MCP at `/mcp`, and answers `/health`.
 
-    Every call gets the `extensions`. A request's `Host` and `Origin` must name loopback or one of
-    the `allowed_hosts`. The app's lifespan starts and stops the toolbox's servers, so an app that
-    mounts this one needs `lifespan=app.router.lifespan_context`.
+    The app's lifespan starts and stops the toolbox's servers, so an app that mounts this one needs
+    `lifespan=app.router.lifespan_context`.
+
+    Args:
+        toolbox: What to serve.
+        authenticate: Turns each request to `/mcp`, without its body, into a `Caller`, or `None` for
+            a 401. It may be async. If it raises, the request is refused.
+        extensions: Every call gets these, under its caller's own.
+        meta_tools: As for `Toolbox.session`.
+        pinned: As for `Toolbox.session`.
+        allowed_hosts: What a request's `Host` and `Origin` may name, besides loopback.
+        sealing_keys: Secrets that replicas share, so that each accepts the others' paused calls.
+            The first seals, and all of them unseal.
     """
-    endpoint = _Endpoint(toolbox, extensions, allowed_hosts)
+    sessions = Sessions(toolbox, extensions, meta_tools, pinned)
+    gate = Gate(toolbox._limits, allowed_hosts)
+    authentication = None if authenticate is None else Authentication(authenticate)
+    endpoint = _Endpoint(sessions, Pauses(sealing_keys), gate, authentication)
     routes = [Route("/mcp", endpoint), Route("/health", endpoint.health)]
+    routes += authentication.routes if authentication else []
     return Starlette(routes=routes, lifespan=endpoint.lifespan)
 
 
 class _Endpoint:
     """Admits requests on the ASGI server's loop, and serves them on the sources'."""
 
-    def __init__(self, toolbox: Toolbox, extensions: Extensions, hosts: Iterable[str]) -> None:
-        self._toolbox = toolbox
-        self._extensions = ToolCallExtensions(extensions)
-        self._gate = Gate(toolbox._limits, hosts)
+    def __init__(
+        self, sessions: Sessions, pauses: Pauses, gate: Gate, authentication: Authentication | None
+    ) -> None:
+        self._sessions = sessions
+        self._pauses = pauses
+        self._gate = gate
+        self._authentication = authentication
         self._bridge: Bridge | None = None
         self._has_run = False
 
     @asynccontextmanager
     async def lifespan(self, _: object) -> AsyncIterator[None]:
-        bridge = Bridge(Router(self._toolbox, [self._extensions]))
+        bridge = Bridge(Router(self._sessions, self._pauses))
         try:
             await on_sources_loop(bridge.open)
             self._bridge, self._has_run = bridge, True
@@ -67,8 +96,12 @@ class _Endpoint:
         return JSONResponse({"status": "ok"})
 
     async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
+        request = Request(scope, receive)
         try:
-            body = await self._gate.admit(Request(scope, receive))
+            await self._gate.check_names(request)
+            if self._authentication is not None:
+                scope = on_behalf_of(await self._authentication.caller_of(scope), scope)
+            body = await self._gate.body_of(request)
             bridge = self._running()
         except Refusal as refusal:
             return await refusal.response(scope, receive, send)

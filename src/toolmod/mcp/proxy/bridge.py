@@ -1,4 +1,4 @@
-"""From the SDK's HTTP transport to the router. Only this module uses the SDK's private names."""
+"""From the SDK's HTTP transport to the router. With `ownership`, it uses SDK internals."""
 
 import asyncio
 from collections.abc import Coroutine
@@ -8,13 +8,13 @@ from typing import Any, TypeVar
 from mcp.server.connection import Connection
 from mcp.server.context import CallNext, ServerRequestContext
 from mcp.server.lowlevel.server import Server
-from mcp.server.streamable_http_manager import StreamableHTTPSessionManager
 from mcp.shared.exceptions import MCPError
 from mcp.shared.inbound import validate_mcp_param_headers
 from mcp_types import CONNECTION_CLOSED, INVALID_REQUEST, InitializeRequestParams
 from starlette.datastructures import Headers
 from starlette.types import Message, Receive, Scope, Send
 
+from toolmod.mcp.proxy.ownership import RationedSessions, caller_in
 from toolmod.mcp.proxy.requests import Client, Request
 from toolmod.mcp.proxy.router import Router
 from toolmod.mcp.proxy.streams import Stream, well_formed
@@ -36,7 +36,7 @@ class Bridge:
         server = Server("toolmod")
         # This replaces the SDK's tracing, and never calls the typed handlers, which drop fields.
         server.middleware = [self._receive]
-        self._sessions = StreamableHTTPSessionManager(
+        self._sessions = RationedSessions(
             server,
             session_idle_timeout=IDLE_SECONDS,
             max_request_body_size=router.limits.message_bytes,
@@ -105,7 +105,8 @@ class Bridge:
         client = self._clients.get(connection.session_id or "")
         if ctx.request_id is None:
             if client is not None:
-                await self._router.notified(client, method, params)
+                caller = caller_in(ctx.request.scope) if ctx.request is not None else None
+                await self._router.notified(client, method, params, caller)
             return None
         if connection.session_id is None or client is not None:
             return await self._answer(ctx, client)
@@ -125,7 +126,8 @@ class Bridge:
         stream = Stream(ctx.session._request_outbound)
         stream.is_open.set()
         params = dict(ctx.params or {})
-        request = Request(ctx.request_id, ctx.method, params, stream, client)
+        caller = caller_in(ctx.request.scope)
+        request = Request(ctx.request_id, ctx.method, params, stream, client, caller)
         # In a task of its own the call is cancelled once. The SDK's scopes would also cancel
         # whatever it awaits while cleaning up.
         call: asyncio.Task[Json] = _start(self._handle(request, ctx.request.headers), self._work)

@@ -26,7 +26,7 @@ class Conversation(Peer, ABC):
     def __init__(self, request: Request, session: Session) -> None:
         self.request = request
         self.session = session
-        self.owner = request.client
+        self.owner = request.client or (request.caller and request.caller.id)
 
     @abstractmethod
     async def run(self, work: Work) -> Json:

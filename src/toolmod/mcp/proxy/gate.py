@@ -18,9 +18,12 @@ _LOOPBACK_NAMES = ("localhost", "127.0.0.1", "[::1]")
 class Refusal(Exception):
     """Ends a request with an HTTP status and a JSON-RPC error."""
 
-    def __init__(self, status: int, message: str, code: int = INVALID_REQUEST) -> None:
+    def __init__(
+        self, status: int, message: str, code: int = INVALID_REQUEST, challenge: str | None = None
+    ) -> None:
         error = {"jsonrpc": "2.0", "id": None, "error": {"code": code, "message": message}}
-        self.response: Response = JSONResponse(error, status)
+        headers = {"WWW-Authenticate": challenge} if challenge else None
+        self.response: Response = JSONResponse(error, status, headers)
 
 
 class Gate:
@@ -37,11 +40,14 @@ class Gate:
         self._names = TransportSecurityMiddleware(settings)
         self._limits = limits
 
-    async def admit(self, request: Request) -> bytes:
-        """Return the request's body. Raises `Refusal` or `ClientDisconnect`."""
+    async def check_names(self, request: Request) -> None:
+        """Raises `Refusal` for a request with the wrong `Host` or `Origin`."""
         if response := await self._names.validate_request(request):
             fault = bytes(response.body).decode()
             raise Refusal(response.status_code, f"{fault}: it is not among the allowed_hosts.")
+
+    async def body_of(self, request: Request) -> bytes:
+        """Raises `Refusal` or `ClientDisconnect`."""
         body = await self._read(request)
         self._check_depth(body)
         return body

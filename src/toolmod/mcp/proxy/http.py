@@ -1,4 +1,4 @@
-"""Serving a toolbox over HTTP on this machine, until a signal comes."""
+"""Serving a toolbox over HTTP, until a signal comes."""
 
 import asyncio
 import atexit
@@ -8,16 +8,18 @@ import queue
 import signal
 import socket
 import sys
+from collections.abc import Sequence
 from concurrent import futures
 from contextlib import ExitStack, suppress
+from typing import Any
 
 import uvicorn
 from starlette.applications import Starlette
 
 from toolmod.core.errors import ConfigurationError
-from toolmod.core.extensions import Extensions
 from toolmod.core.loops import sources_thread
 from toolmod.mcp.proxy.app import create_app
+from toolmod.mcp.proxy.authentication import Authenticate
 from toolmod.mcp.stdio import kill_servers
 from toolmod.runtime.toolbox import Toolbox
 
@@ -26,11 +28,18 @@ _GRACE_SECONDS = 1
 _STOP_SECONDS = 4.5  # From a signal until what is left is killed.
 
 
-def serve_http(toolbox: Toolbox, host: str, port: int, extensions: Extensions = ()) -> None:
-    """Serve until SIGINT or SIGTERM. Call it on the main thread. Raises `ToolmodError`."""
-    address = _loopback(host)
+def serve_http(
+    toolbox: Toolbox,
+    host: str,
+    port: int,
+    authenticate: Authenticate | None = None,
+    allowed_hosts: Sequence[str] = (),
+    **options: Any,
+) -> None:
+    """Serve `create_app`'s app on the main thread, until a signal. Raises `ToolmodError`."""
+    address = address_of(host, is_guarded=authenticate is not None)
     name = f"[{address}]" if address.version == 6 else str(address)
-    app = create_app(toolbox, extensions=extensions, allowed_hosts=[name])
+    app = create_app(toolbox, authenticate, allowed_hosts=[name, *allowed_hosts], **options)
     home, stop = sources_thread(), asyncio.Event()
     ending = queue.SimpleQueue[object]()
     with ExitStack() as stack:
@@ -87,14 +96,16 @@ async def _serve(app: Starlette, listener: socket.socket, url: str) -> None:
             await running
 
 
-def _loopback(host: str) -> ipaddress.IPv4Address | ipaddress.IPv6Address:
+def address_of(host: str, is_guarded: bool) -> ipaddress.IPv4Address | ipaddress.IPv6Address:
     with suppress(ValueError):
         address = ipaddress.ip_address("127.0.0.1" if host == "localhost" else host.strip("[]"))
-        if address.is_loopback:
+        if address.is_loopback or is_guarded:
             return address
+    if is_guarded:
+        raise ConfigurationError(f"The proxy listens on an IP address or localhost, not {host!r}.")
     raise ConfigurationError(
         f"The proxy won't listen on {host!r}: it has no authentication, so anyone who reached it "
-        "could call your tools. Use 127.0.0.1, ::1 or localhost."
+        "could call your tools. Use 127.0.0.1, ::1 or localhost, or turn on authentication."
     )
 
 

@@ -23,6 +23,15 @@ def work_for(method: str, stateless: bool) -> Work:
     return own.get(method, relay)
 
 
+async def rewatch(talk: Conversation) -> None:
+    """Stop telling a client of servers that its claims no longer lead to, and start on the new."""
+    client = talk.request.client
+    if client and client.watcher and client.watcher.links != talk.session._links():
+        client.watcher.close()
+        client.watcher = None
+        await _watcher(talk)
+
+
 async def _initialize(talk: Conversation) -> Json:
     client = talk.request.client
     assert client is not None and client.line is not None and client.line.version is not None

@@ -6,6 +6,7 @@ import asyncio
 import json
 import os
 import time
+from collections import Counter
 from collections.abc import Sequence
 from dataclasses import asdict, dataclass, field
 from functools import cached_property
@@ -15,13 +16,19 @@ from mcp.server.request_state import AESGCMRequestStateCodec, InvalidRequestStat
 from mcp.shared.exceptions import MCPError
 from mcp_types import INTERNAL_ERROR, INVALID_PARAMS
 
+from toolmod.core.errors import ConfigurationError
+from toolmod.core.scope import names_in
+
 if TYPE_CHECKING:
     from toolmod.mcp.proxy.rounds import Rounds
 
 PAUSE_SECONDS = 1800.0
 """How long a client has to come back with its answers."""
 
+PARKED_PER_CALLER = 100
+
 _MOST_PARKED = 10_000
+_KEY_CHARACTERS = 32
 _VERSION = 1
 
 
@@ -44,7 +51,13 @@ class Pauses:
     """Seals states, under the first of `keys` or else a random one, and keeps parked calls."""
 
     def __init__(self, keys: Sequence[str] = ()) -> None:
-        self._keys = list(keys) or [os.urandom(32).hex()]
+        self._keys = list(dict.fromkeys(names_in(keys, "sealing_keys"))) or [os.urandom(32).hex()]
+        if any(len(key) < _KEY_CHARACTERS for key in self._keys):
+            raise ConfigurationError(
+                f"Each of the sealing_keys must have at least {_KEY_CHARACTERS} characters. "
+                "Make one with `openssl rand -hex 32`."
+            )
+        self._held = Counter[object]()  # how many of the parked calls each owner has
         self._parked: dict[str, tuple[Rounds, asyncio.TimerHandle]] = {}
 
     @cached_property
@@ -67,9 +80,13 @@ class Pauses:
 
     def park(self, rounds: Rounds) -> str:
         """Keep a running call for its client's return, and abandon it if that never comes."""
-        if len(self._parked) >= _MOST_PARKED:
+        count, most = len(self._parked), _MOST_PARKED
+        if count < most and rounds.request.caller is not None:
+            count, most = self._held[rounds.owner], PARKED_PER_CALLER
+        if count >= most:
             rounds.abandon()
-            raise MCPError(INTERNAL_ERROR, f"Over {_MOST_PARKED:,} calls are waiting for answers.")
+            raise MCPError(INTERNAL_ERROR, f"Over {most:,} calls are waiting for answers.")
+        self._held[rounds.owner] += 1
         key = os.urandom(16).hex()
         timer = asyncio.get_running_loop().call_later(PAUSE_SECONDS, self._abandon, key)
         self._parked[key] = rounds, timer
@@ -85,6 +102,7 @@ class Pauses:
             )
         rounds, timer = self._parked.pop(key)
         timer.cancel()
+        self._held -= Counter([rounds.owner])
         return rounds
 
     def close(self) -> None:

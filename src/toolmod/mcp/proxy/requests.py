@@ -11,6 +11,7 @@ from mcp_types import RequestId
 
 from toolmod.core.identity import GENERATED_ID
 from toolmod.mcp.line import Line
+from toolmod.mcp.proxy.caller import Caller
 from toolmod.mcp.wire import Json
 from toolmod.runtime.session import Session
 
@@ -61,6 +62,8 @@ class Request:
     params: Json
     channel: Channel
     client: Client | None = None
+    caller: Caller | None = None
+    """Who sent it, if the proxy authenticates."""
 
     @property
     def meta(self) -> Json:

@@ -152,6 +152,8 @@ class Rounds(Conversation):
         method = self.request.method
         if method in _CACHEABLE or method.endswith("/list"):
             result = {"ttlMs": 0, "cacheScope": "private", **result}
+            if self.request.caller is not None:  # A server can't know that callers differ here.
+                result["cacheScope"] = "private"
         return {"resultType": "complete", **result}
 
     async def _next_reply(self) -> Json:

@@ -1,7 +1,7 @@
 """From a client's request to its reply, whatever carried it."""
 
-import weakref
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
 from typing import Any
 
 from mcp.shared.exceptions import MCPError
@@ -11,35 +11,28 @@ from mcp_types import (
     CLIENT_INFO_META_KEY,
     INTERNAL_ERROR,
     INVALID_PARAMS,
+    INVALID_REQUEST,
     PROTOCOL_VERSION_META_KEY,
 )
 from mcp_types.version import HANDSHAKE_PROTOCOL_VERSIONS, LATEST_HANDSHAKE_VERSION
 
-from toolmod.core.errors import ToolmodError
-from toolmod.core.extensions import Extensions, ToolCallExtensions
-from toolmod.core.identity import GENERATED_ID
+from toolmod.core.errors import SourceError, ToolmodError
 from toolmod.core.loops import awaiting
-from toolmod.core.references import digest
 from toolmod.mcp.line import Line
 from toolmod.mcp.peer import OWN_INFO
+from toolmod.mcp.proxy.caller import Caller, MissingClaim
 from toolmod.mcp.proxy.conversation import Conversation
 from toolmod.mcp.proxy.live import Live
-from toolmod.mcp.proxy.methods import work_for
+from toolmod.mcp.proxy.methods import rewatch, work_for
 from toolmod.mcp.proxy.pauses import Pauses
 from toolmod.mcp.proxy.requests import Client, Request
 from toolmod.mcp.proxy.rounds import Rounds
+from toolmod.mcp.proxy.sessions import Sessions
 from toolmod.mcp.proxy.upstreams import upstreams_of
 from toolmod.mcp.source import MCPSource
 from toolmod.mcp.transport import logger
 from toolmod.mcp.wire import Json
 from toolmod.runtime.session import Session
-from toolmod.runtime.toolbox import Toolbox
-
-# Stateless requests don't say who sends them, so they are all one session.
-_STATELESS_SESSION = f"{GENERATED_ID}stateless"
-
-MOST_LINES = 64
-"""How many sets of capabilities stateless callers may have. Each can cost a process per server."""
 
 
 class Router:
@@ -50,17 +43,15 @@ class Router:
 
     def __init__(
         self,
-        toolbox: Toolbox,
-        extensions: Extensions = (),
+        sessions: Sessions,
+        pauses: Pauses,
         on_mistake: Callable[[ToolmodError], None] | None = None,
     ) -> None:
-        self.limits = toolbox._limits
-        self._toolbox = toolbox
-        self._extensions = ToolCallExtensions(extensions)
+        self._toolbox = sessions.toolbox
+        self.limits = self._toolbox._limits
+        self._sessions = sessions
+        self._pauses = pauses
         self._on_mistake = on_mistake
-        self._pauses = Pauses()
-        # A line lives as long as a request or a connection uses it.
-        self._lines = weakref.WeakValueDictionary[str, Line]()
 
     def open(self) -> None:
         """Start nothing yet: a lone client's first request says how its servers are greeted."""
@@ -78,32 +69,46 @@ class Router:
             toolbox = self._toolbox
             await toolbox._catalog(toolbox._resolver, None, awaiting)
         else:
-            session = client.session or self._attach(client, Line(alone=client.alone))
-            await upstreams_of(session)
+            await upstreams_of(self._session_of(client, None))
 
     async def handle(self, request: Request) -> Json:
         """Return the result, or raise `MCPError`. Cancelling this cancels the server's work."""
-        try:
+        with self._reporting():
             talk = await self._conversation(request)
+            if request.caller is not None:
+                await rewatch(talk)
             result = await talk.run(work_for(request.method, talk.stateless))
+        if request.method != "ping":
+            self._on_mistake = None
+        return result
+
+    @contextmanager
+    def _reporting(self) -> Iterator[None]:
+        """Turn a `ToolmodError` into an `MCPError` with only what a client may know of it."""
+        try:
+            yield
+        except MissingClaim as error:
+            raise MCPError(INVALID_REQUEST, str(error)) from None
         except ToolmodError as error:
             if self._on_mistake is not None:
                 self._on_mistake(error)
             else:
                 logger.error("%s", error)
-            raise MCPError(INTERNAL_ERROR, "toolmod is not set up right. See its log.") from None
-        if request.method != "ping":
-            self._on_mistake = None
-        return result
+            fault = (
+                "can't reach a server" if isinstance(error, SourceError) else "is not set up right"
+            )
+            raise MCPError(INTERNAL_ERROR, f"toolmod {fault}. See its log.") from None
 
-    async def notified(self, client: Client, method: str, params: Json) -> None:
+    async def notified(
+        self, client: Client, method: str, params: Json, caller: Caller | None = None
+    ) -> None:
         """Take a client's notification. A front handles cancellations itself."""
         if method == "notifications/initialized":
             client.initialized.set()
         elif method == "notifications/cancelled":
             return  # At a server, the client's id would name some other request.
         elif client.session and method.startswith("notifications/"):
-            for upstream in await upstreams_of(client.session):
+            for upstream in await upstreams_of(self._session_of(client, caller)):
                 if upstream.latest and upstream.passes(method) and not upstream.is_shared:
                     await upstream.latest.notify(method, params or None)
 
@@ -121,55 +126,48 @@ class Router:
 
     async def input_schema(self, request: Request) -> dict[str, Any] | None:
         """The schema that a stateless caller is shown for the tool that it calls."""
-        session = (await self._conversation(request)).session
-        face = await session._face_named(str(request.params.get("name")), awaiting)
+        with self._reporting():
+            session = (await self._conversation(request)).session
+            face = await session._face_named(str(request.params.get("name")), awaiting)
         return face.shown.input_parameters if face else None
 
     async def _conversation(self, request: Request) -> Conversation:
-        client = request.client
+        client, caller = request.client, request.caller
         if client is None or (
             request.method != "initialize" and PROTOCOL_VERSION_META_KEY in request.meta
         ):
             line = _stateless_line(request)
             if client is None:
-                session = self._session(_STATELESS_SESSION, self._shared(line))
+                session = self._sessions.stateless(line, caller)
             else:
-                session = await self._keep_or_attach(client, line)
+                session = await self._keep_or_attach(client, line, caller)
             return Rounds(request, session, self._pauses)
         if request.method == "initialize":
-            session = await self._keep_or_attach(client, _handshake_line(request, client))
+            session = await self._keep_or_attach(client, _handshake_line(request, client), caller)
         else:
-            session = client.session or self._attach(client, Line(alone=client.alone))
+            session = self._session_of(client, caller)
         assert client.line is not None
         return Live(request, session, client, client.line)
 
-    def _shared(self, line: Line) -> Line:
-        """The one line of all the stateless callers who have these capabilities."""
-        key, line.crowded = digest(line.capabilities), True
-        if line.capabilities and key not in self._lines and len(self._lines) >= MOST_LINES:
-            raise MCPError(
-                INTERNAL_ERROR,
-                f"The proxy already keeps connections for {MOST_LINES} different sets of client "
-                "capabilities. Declare the same ones as another client, or none.",
-            )
-        return self._lines.setdefault(key, line)
+    def _session_of(self, client: Client, caller: Caller | None) -> Session:
+        """A caller's context is made anew for each request, since its claims may have changed."""
+        if client.session is not None and caller is None:
+            return client.session
+        return self._attach(client, client.line or Line(alone=client.alone), caller)
 
-    async def _keep_or_attach(self, client: Client, line: Line) -> Session:
+    async def _keep_or_attach(self, client: Client, line: Line, caller: Caller | None) -> Session:
         """Keep the client's servers, unless they were greeted without what `line` now says."""
         line.alone, kept = client.alone, client.line
         is_new = kept is None or line.version or (line.capabilities and not kept.capabilities)
         if client.session is not None and not is_new:
-            return client.session
-        session = self._attach(client, line)  # before a request that is close behind can look
+            return self._session_of(client, caller)
+        session = self._attach(client, line, caller)  # before a request close behind can look
         await self._release(client, kept)
         return session
 
-    def _attach(self, client: Client, line: Line) -> Session:
-        client.line, client.session = line, self._session(client.id, line)
+    def _attach(self, client: Client, line: Line, caller: Caller | None) -> Session:
+        client.line, client.session = line, self._sessions.named(client.id, line, caller)
         return client.session
-
-    def _session(self, session_id: str, line: Line) -> Session:
-        return self._toolbox.session(session_id, [self._extensions, line])
 
 
 def _handshake_line(request: Request, client: Client) -> Line:

@@ -13,11 +13,14 @@ from contextlib import contextmanager, suppress
 from toolmod.core.errors import ToolmodError
 from toolmod.core.extensions import Extensions
 from toolmod.core.loops import sources_thread
+from toolmod.core.scope import Names
 from toolmod.mcp.lines import Lines
 from toolmod.mcp.proxy.inbox import Inbox
 from toolmod.mcp.proxy.outbox import Outbox
+from toolmod.mcp.proxy.pauses import Pauses
 from toolmod.mcp.proxy.pipes import Pipes, claim_stdio
 from toolmod.mcp.proxy.router import Router
+from toolmod.mcp.proxy.sessions import Sessions
 from toolmod.mcp.stdio import kill_servers
 from toolmod.runtime.toolbox import Toolbox
 
@@ -27,15 +30,18 @@ _LAST_ANSWERS_SECONDS = 1.0
 _STOP_SECONDS = 4.5  # From the end of input, or a signal, until what is left is killed.
 
 
-def serve_stdio(toolbox: Toolbox, *, extensions: Extensions = ()) -> None:
+def serve_stdio(
+    toolbox: Toolbox, *, extensions: Extensions = (), meta_tools: bool = False, pinned: Names = ()
+) -> None:
     """Be an MCP server on standard input and output, until the input ends, SIGINT or SIGTERM.
 
     From this call on, whatever else the process prints goes to stderr. The toolbox's servers are
     stopped before it returns. Raises `ToolmodError` for a mistake in the toolbox's set-up.
+    The other arguments are as for `Toolbox.session`.
     """
     home, descriptors = sources_thread(), claim_stdio()
     ending = queue.SimpleQueue[object]()  # Unlike a lock, it is safe in a signal handler.
-    service = _Service(toolbox, extensions)
+    service = _Service(Sessions(toolbox, extensions, meta_tools, pinned))
 
     def interrupt(*_: object) -> None:
         home.loop.call_soon_threadsafe(service.stop)
@@ -71,9 +77,9 @@ def _handling_signals(handler: Callable[..., None]) -> Iterator[None]:
 class _Service:
     """One run of the proxy, on the sources' loop."""
 
-    def __init__(self, toolbox: Toolbox, extensions: Extensions) -> None:
+    def __init__(self, sessions: Sessions) -> None:
         self.mistake: ToolmodError | None = None
-        self._router = Router(toolbox, extensions, self.stop)
+        self._router = Router(sessions, Pauses(), self.stop)
         self._stopped = asyncio.Event()
         self._left = asyncio.Event()
         self._began = time.monotonic()

@@ -9,11 +9,13 @@ from toolmod.core.json_values import dump_json
 from toolmod.core.loops import awaiting
 from toolmod.core.params import ToolExecuteParams
 from toolmod.core.response import ToolExecutionResponse
+from toolmod.core.scope import META_TOOLKIT
 from toolmod.mcp.connection import ENVELOPE
 from toolmod.mcp.peer import Peer
 from toolmod.mcp.proxy.conversation import Conversation
 from toolmod.mcp.proxy.upstreams import upstreams_of
 from toolmod.mcp.wire import Json
+from toolmod.runtime.links import Link
 
 # Compared without case: some servers would read "Arguments" as the arguments, past every rule.
 _KNOWN_PARAMS = {"name", "arguments", "_meta", "task", "inputresponses", "requeststate"}
@@ -25,9 +27,9 @@ async def list_tools(talk: Conversation) -> Json:
         raise MCPError(INVALID_PARAMS, "This cursor is unknown: the list has only one page.")
     upstreams = await upstreams_of(talk.session)
     links = talk.session._links()
-    tools = [face.shown.to_mcp() for face in await talk.session._visible(awaiting)]
-    if links and all(link.error and not link.listing.runnables for link in links) and not tools:
-        raise MCPError(INTERNAL_ERROR, "\n".join(str(link.error) for link in links))
+    tools = [face.shown.to_mcp() for face in await talk.session._listed(awaiting)]
+    if links and all(link.error and not link.listing.runnables for link in links):
+        await _refuse_if_toolless(talk, links)
     result: Json = {"tools": tools}
     if len(upstreams) == 1 and upstreams[0].latest:
         result = upstreams[0].latest.listing_extra | result
@@ -38,6 +40,14 @@ async def list_tools(talk: Conversation) -> Json:
         if list(result.get("_meta") or ()) == [SERVER_INFO_META_KEY]:
             del result["_meta"]
     return result
+
+
+async def _refuse_if_toolless(talk: Conversation, failed: list[Link]) -> None:
+    if any(face.shown.toolkit != META_TOOLKIT for face in await talk.session._visible(awaiting)):
+        return
+    if talk.request.caller is not None:  # The errors hold the servers' commands and stderr.
+        raise MCPError(INTERNAL_ERROR, "No server is available. See toolmod's log.")
+    raise MCPError(INTERNAL_ERROR, "\n".join(str(link.error) for link in failed))
 
 
 async def call_tool(talk: Conversation) -> Json:

@@ -29,7 +29,7 @@ class Watcher:
         self, session: Session, upstreams: Sequence[Upstream], tell: Callable[[str, Json], None]
     ) -> None:
         self._tell = tell
-        self._links = session._links()
+        self.links = session._links()
         self._toolbox = session._toolbox
         self._resources: dict[str, Upstream] = {}
         self._listeners = {upstream: partial(self._heard, upstream) for upstream in upstreams}
@@ -65,7 +65,7 @@ class Watcher:
             self.unsubscribe(uri)
 
     def _changed(self, link: Link) -> None:
-        if link in self._links:  # A source may announce this from any thread.
+        if link in self.links:  # A source may announce this from any thread.
             sources_thread().loop.call_soon_threadsafe(self._tell, TOOLS_CHANGED, {})
 
     def _heard(self, upstream: Upstream, method: str, params: Json) -> None:

@@ -1,0 +1,83 @@
+"""The `[proxy]` table."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import TYPE_CHECKING, Any, Literal
+
+from toolmod.config.tables import arguments_for, checked, located, path_from, respell
+from toolmod.core.errors import ConfigurationError
+
+if TYPE_CHECKING:
+    from toolmod.mcp.proxy.authentication import Authenticate
+    from toolmod.runtime.search import Search
+
+_TYPES: dict[str, Any] = {
+    "meta_tools": bool,
+    "pinned": str | list[str],
+    "search": Literal["keyword", "semantic"] | dict[str, Any],
+    "store": str,
+    "allowed_hosts": list[str],
+    "sealing_keys": str | list[str],
+}
+
+
+@dataclass(frozen=True, kw_only=True)
+class ProxySettings:
+    meta_tools: bool = False
+    pinned: Sequence[str] = ()
+    search: Search | Literal["keyword", "semantic"] | None = None
+    store: str | None = field(default=None, repr=False)
+    allowed_hosts: Sequence[str] = ()
+    sealing_keys: Sequence[str] = field(default=(), repr=False)
+    authenticate: Authenticate | None = None
+
+
+def proxy_settings(table: object, folder: Path) -> ProxySettings:
+    """The table's settings, checked. Raises `ConfigurationError`."""
+    with located("[proxy]"):
+        given = respell(table, [*_TYPES, "jwt", "tokens"])
+        if "jwt" in given and "tokens" in given:
+            raise ConfigurationError("give either 'jwt' or 'tokens', not both.")
+        settings = {k: checked(k, v, _TYPES[k], folder) for k, v in given.items() if k in _TYPES}
+    if isinstance(given.get("search"), dict):
+        with located("[proxy.search]"):
+            settings["search"] = _semantic(given["search"], folder)
+    if "jwt" in given:
+        from toolmod.mcp import JWTVerifier
+
+        with located("[proxy.jwt]"):
+            arguments = arguments_for(JWTVerifier, given["jwt"], folder)
+            settings["authenticate"] = JWTVerifier(**arguments)
+    if "tokens" in given:
+        with located("[proxy.tokens]"):
+            settings["authenticate"] = _tokens(given["tokens"], folder)
+    return ProxySettings(**settings)
+
+
+def _semantic(table: object, folder: Path) -> Search:
+    from toolmod import SemanticSearch
+
+    arguments = arguments_for(SemanticSearch, table, folder, extra={"model": str, "cache": Path})
+    if "model" in arguments and (path := path_from(folder, arguments["model"], "model")).is_dir():
+        arguments["model"] = path  # and not a name on Hugging Face
+    return SemanticSearch(**arguments)
+
+
+def _tokens(tables: object, folder: Path) -> Authenticate:
+    from toolmod.mcp import BearerTokens, Caller
+
+    if not (tables and isinstance(tables, dict) and all(type(t) is dict for t in tables.values())):
+        raise ConfigurationError('give each caller a line such as NAME = { token = "${TOKEN}" }.')
+    callers: dict[str, Caller] = {}
+    for name, table in tables.items():
+        with located(repr(name)):
+            entry = respell(table, ["token", "claims"])
+            token = checked("token", entry.get("token"), str, folder)
+            if token in callers:
+                raise ConfigurationError(f"{callers[token].id!r} has the same token.")
+            claims = checked("claims", entry.get("claims", {}), dict[str, Any], folder)
+            callers[token] = Caller(name, claims)
+    return BearerTokens(callers)
