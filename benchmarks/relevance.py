@@ -25,12 +25,13 @@ def find(finder, tools, query, limit=DEPTH):
 
 
 def ndcg(search, folder, name):
-    """The mean nDCG@5 over the queries of the set `name` in `folder`."""
+    """The mean nDCG@5 over the queries of the set `name` in `folder`, to three places."""
     finder, tools = Finder(search), read_tools(folder / f"{name}-tools.jsonl")
-    return statistics.fmean(
+    mean = statistics.fmean(
         _ndcg(find(finder, tools, case["query"]), set(case["relevant"]))
         for case in read_lines(folder / f"{name}-queries.jsonl")
     )
+    return round(mean, 3)
 
 
 def _ndcg(found, relevant):

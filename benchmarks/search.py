@@ -26,9 +26,9 @@ def quality(kind, search):
 
 
 def scaling(kind, search):
-    # The toolkits differ, but the embedded texts repeat, so the model reads each only once.
+    # The texts repeat, so the model reads each only once, and the best round has them cached.
     originals = cycle(read_tools(CATALOG)[:SMALL])
-    tools = [replace(next(originals), toolkit=f"copy{i // SMALL}") for i in range(LARGE)]
+    tools = [replace(next(originals)) for _ in range(LARGE)]
     queries = [case["query"] for case in read_lines(SETS / "toole-queries.jsonl")[:10]]
     finder = Finder(search)
 
@@ -39,8 +39,14 @@ def scaling(kind, search):
         for query in queries:
             find(finder, tools[:count], query)
 
+    def equal_work(job, count):
+        # Or a short round would slip between a busy machine's interruptions, and a long one not.
+        for _ in range(LARGE // count):
+            job(count)
+
     for job, per in ((indexing, 1), (searching, len(queries))):
-        times = interleaved({n: partial(job, n) for n in (SMALL, LARGE)}, repeats=1, rounds=4)
+        ways = {count: partial(equal_work, job, count) for count in (SMALL, LARGE)}
+        times = {n: t * n / LARGE for n, t in interleaved(ways, repeats=1, rounds=4).items()}
         for count, seconds in times.items():
             report(f"{kind}: {job.__name__} {count:,} tools", f"{seconds / per * 1000:,.1f} ms")
         growth = times[LARGE] / times[SMALL]

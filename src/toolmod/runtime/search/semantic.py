@@ -50,7 +50,7 @@ class SemanticSearch:
         if not tools:
             return lambda query, limit: []
         keywords = KeywordIndex(tools)
-        vectors = self._vectors.of([f"{spaced(tool.name)}: {tool.description}" for tool in tools])
+        vectors = self._vectors.of(_passages(tools))
 
         def rank(query: str, limit: int) -> list[int]:
             matches = keywords.scores(query)
@@ -63,3 +63,10 @@ class SemanticSearch:
             return [int(position) for position in np.argsort(-blend, kind="stable")[:limit]]
 
         return rank
+
+
+def _passages(tools: Sequence[ToolSchema]) -> list[str]:
+    # A toolkit that all the tools share tells none apart, and would only blur their meanings.
+    several = len({tool.toolkit for tool in tools}) > 1
+    names = (f"{tool.toolkit} {tool.name}" if several else tool.name for tool in tools)
+    return [f"{spaced(name)}: {tool.description}" for name, tool in zip(names, tools, strict=True)]
