@@ -29,7 +29,7 @@ PUBLIC = {
         ToolmodWarning UnmatchedScopeWarning InvalidSchemaWarning
     """,
     "toolmod.config": "load read_servers",
-    "toolmod.mcp": "BearerTokens Caller JWTVerifier from_caller MCPSource create_app serve_stdio",
+    "toolmod.mcp": "BearerTokens Caller JWTVerifier from_caller MCPSource OAuth create_app serve_stdio",
     "toolmod.modifiers": """
         allow approve audit bind cache constrain defaults deny describe drop_fields headers
         hide_parameters rate_limit read_only redact rename require_parameters retry select

@@ -14,19 +14,21 @@ from typing import TYPE_CHECKING, Any
 
 from toolmod.config.clients.reading import ClientFile, read_any, translate
 from toolmod.config.document import read_text
+from toolmod.config.references import Reference
 from toolmod.config.tables import arguments_for, located, path_from
 from toolmod.core.errors import ConfigurationError, SourceError, ToolmodWarning
 from toolmod.core.sources import SourceContext, Tool, ToolSource
 
 if TYPE_CHECKING:
-    from toolmod.mcp import MCPSource
+    from toolmod.mcp import MCPSource, OAuth
 
 _TYPES = {
     "command": str,
-    "args": list[str],
-    "env": dict[str, str],
+    "args": list[str | Reference],
+    "env": dict[str, str | Reference],
     "env_file": Path,
-    "headers": dict[str, str],
+    "oauth": bool,
+    "headers": dict[str, str | Reference],
 }
 _ANCESTORS = "TOOLMOD_ANCESTORS"
 
@@ -119,7 +121,11 @@ def _server(name: str, table: dict[str, Any], folder: Path) -> MCPSource:
 
     if misplaced := table.keys() & {"version", "prefix"}:
         raise ConfigurationError(f"put {min(misplaced)!r} at the top of the file, above any table.")
+    table = dict(table)
+    oauth = table.pop("oauth") if isinstance(table.get("oauth"), dict) else None
     settings = arguments_for(MCPSource, table, folder, skip=["toolkit"], extra=_TYPES)
+    if oauth is not None:
+        settings["oauth"] = _oauth(oauth, folder)
     if command := settings.get("command"):
         program = path_from(folder, command, "command")
         if os.path.dirname(command):
@@ -135,6 +141,14 @@ def _server(name: str, table: dict[str, Any], folder: Path) -> MCPSource:
     except ConfigurationError as error:
         reason = str(error).removeprefix(f"MCP server {name!r}: ").replace("or None", "or inf")
         raise ConfigurationError(reason) from None
+
+
+def _oauth(table: dict[str, Any], folder: Path) -> OAuth:
+    from toolmod.mcp import OAuth
+
+    with located("oauth"):
+        types = {"scopes": list[str], "token_dir": Path}
+        return OAuth(**arguments_for(OAuth, table, folder, extra=types))
 
 
 def _read_env(path: Path) -> dict[str, str]:

@@ -5,7 +5,7 @@ import re
 import shlex
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
-from typing import Literal
+from typing import TYPE_CHECKING, Literal
 from urllib.parse import parse_qsl, unquote, urlsplit
 
 from mcp.client.stdio import DEFAULT_INHERITED_ENV_VARS
@@ -15,6 +15,9 @@ from toolmod.mcp.sse import SSETransport
 from toolmod.mcp.stdio import StdioTransport
 from toolmod.mcp.streamable_http import StreamableHTTPTransport
 from toolmod.mcp.transport import Transport
+
+if TYPE_CHECKING:
+    from toolmod.mcp.sign_in import SignIn
 
 MASK = "***"
 
@@ -35,6 +38,7 @@ class Endpoint:
     cwd: str | os.PathLike[str] | None
     url: str | None
     headers: Mapping[str, str]
+    sign_in: "SignIn | None"
     kind: Literal["http", "sse"] | None
     from_callers: tuple[str, ...]
     """The values that came from extensions."""
@@ -44,7 +48,7 @@ class Endpoint:
         if self.url is None:
             return StdioTransport(self.name, limits, self.argv, self.env, self.cwd)
         kind = SSETransport if fallback else StreamableHTTPTransport
-        return kind(self.name, limits, self.url, self.headers)
+        return kind(self.name, limits, self.url, self.headers, self.sign_in)
 
     def mask(self, text: str) -> str:
         """Return a server's or a library's text without secrets, and harmless to a terminal."""
@@ -63,6 +67,8 @@ class Endpoint:
         for value in self.headers.values():
             yield value
             yield value.rpartition(" ")[2]
+        if self.sign_in:
+            yield from self.sign_in.secrets()
         url = urlsplit(self.url or "")
         yield from (unquote(url.username or ""), unquote(url.password or ""), url.query)
         yield from (value for _, value in parse_qsl(url.query))

@@ -4,6 +4,9 @@ A message is a clause about the server ("it exited with status 1") and holds non
 so a model may read it. Whatever could hold one is left in `__cause__`.
 """
 
+from collections.abc import Callable, Coroutine
+from typing import Any
+
 
 class Failure(Exception):
     """The request has no result. Unless a subclass says otherwise, the server may have run it."""
@@ -15,6 +18,14 @@ class Lost(Failure):
 
 class Undelivered(Lost):
     """The server certainly did not run the request, so sending it again is safe."""
+
+
+class SignInRequired(Undelivered):
+    """The server wants a person to sign in. `sign_in()` waits for that, or raises `Failure`."""
+
+    def __init__(self, sign_in: Callable[[], Coroutine[Any, Any, None]]) -> None:
+        super().__init__("it needs someone to sign in")
+        self.sign_in = sign_in
 
 
 class Refused(Failure):

@@ -12,7 +12,7 @@ from typing import Any
 
 import httpx2
 
-# The only private part of the SDK in use: its rule for which redirects may see the headers.
+# A private part of the SDK: its rule for which redirects may see the headers.
 from mcp.shared._httpx_utils import stream_within_origin
 from mcp.shared.message import ClientMessageMetadata, SessionMessage
 
@@ -26,16 +26,25 @@ EVENT_STREAM = "text/event-stream"
 class HTTPTransport(Transport):
     """A transport to a URL, which sends `headers` with every request."""
 
-    def __init__(self, name: str, limits: Limits, url: str, headers: Mapping[str, str]) -> None:
+    def __init__(
+        self,
+        name: str,
+        limits: Limits,
+        url: str,
+        headers: Mapping[str, str],
+        auth: httpx2.Auth | None,
+    ) -> None:
         super().__init__(name, limits)
         self.url = url
         self._headers = headers
+        self._auth = auth
         self._tasks: set[asyncio.Task[None]] = set()
         self._client: httpx2.AsyncClient | None = None
 
     async def start(self) -> None:
         try:
             self._client = httpx2.AsyncClient(
+                auth=self._auth,
                 timeout=None,
                 limits=httpx2.Limits(max_connections=None, max_keepalive_connections=32),
                 # A cookie that one caller's credentials earned must not go with another's call.

@@ -8,6 +8,7 @@ from __future__ import annotations
 import dataclasses
 import math
 import os
+import re
 from collections.abc import Mapping, Sequence
 from typing import TYPE_CHECKING, TypeAlias
 from uuid import UUID
@@ -19,11 +20,15 @@ from toolmod.core.references import FromExtension
 from toolmod.mcp.endpoint import Endpoint
 from toolmod.mcp.forwarding import KINDS
 from toolmod.mcp.headers import check_headers
+from toolmod.mcp.oauth import OAuth
 
 if TYPE_CHECKING:
+    from toolmod.mcp.sign_in import SignIn
     from toolmod.mcp.source import MCPSource
 
 Setting: TypeAlias = str | os.PathLike[str] | FromExtension
+
+_LOOPBACK = re.compile(r"localhost|127(\.\d+){3}|::1")
 
 
 def check_settings(source: MCPSource) -> None:
@@ -32,7 +37,7 @@ def check_settings(source: MCPSource) -> None:
     if (source.command is None) == (source.url is None):
         raise ValueError("give either command or url")
     kind = "command" if source.url is None else "url"
-    for name in ("headers", "transport") if kind == "command" else ("args", "env", "cwd"):
+    for name in ("headers", "transport", "oauth") if kind == "command" else ("args", "env", "cwd"):
         if getattr(source, name):
             raise ValueError(f"{name} can't be used with {kind}")
     for name in ("start_timeout", "call_timeout"):
@@ -49,6 +54,14 @@ def check_settings(source: MCPSource) -> None:
     ):
         raise ValueError(f"forward must be a list of any of: {', '.join(KINDS)}. Tools always pass")
     (_check_command if kind == "command" else _check_url)(source)
+
+
+def sign_in_for(source: MCPSource) -> SignIn | None:
+    if not (source.url and source.oauth):
+        return None
+    from toolmod.mcp.sign_in import SignIn  # Only those who sign in pay for its imports.
+
+    return SignIn(source.toolkit, source.url, OAuth() if source.oauth is True else source.oauth)
 
 
 def references(source: MCPSource) -> list[FromExtension]:
@@ -78,6 +91,7 @@ def resolve_settings(source: MCPSource, shown: str, extensions: ToolCallExtensio
         cwd=source.cwd,
         url=source.url,
         headers=headers,
+        sign_in=source._sign_in,
         kind=source.transport,
         from_callers=tuple(from_callers),
     )
@@ -111,6 +125,12 @@ def _check_url(source: MCPSource) -> None:
     if source.transport not in (None, "http", "sse"):
         raise ValueError("transport must be 'http', 'sse' or None")
     check_headers({k: "" if isinstance(v, FromExtension) else v for k, v in source.headers.items()})
+    if not isinstance(source.oauth, bool | OAuth):
+        raise ValueError("oauth must be True, False or an OAuth")
+    if source.oauth and url.scheme == "http" and not _LOOPBACK.fullmatch(url.host):
+        raise ValueError("oauth can't be used with http:// beyond this machine. Use https://")
+    if source.oauth and (url.userinfo or "authorization" in map(str.lower, source.headers)):
+        raise ValueError("oauth can't be used with an Authorization header or a URL's credentials")
 
 
 def _text(setting: str, value: object) -> str:

@@ -12,9 +12,10 @@ from toolmod.core.sources import SourceContext, Tool
 from toolmod.mcp.endpoint import Endpoint, show_command, show_url
 from toolmod.mcp.forwarding import Forwarding, Kind
 from toolmod.mcp.line import NOBODY, Line
+from toolmod.mcp.oauth import OAuth
 from toolmod.mcp.remote_tools import RemoteTools
 from toolmod.mcp.resources import has_resources
-from toolmod.mcp.settings import Setting, check_settings, references, resolve_settings
+from toolmod.mcp.settings import Setting, check_settings, references, resolve_settings, sign_in_for
 from toolmod.mcp.subscriptions import Audience
 from toolmod.mcp.supervisor import Supervisor
 
@@ -33,6 +34,7 @@ class MCPSource:
         cwd: The program's working directory.
         url: An http or https URL.
         headers: Sent with every HTTP request. A call's own headers are laid over them.
+        oauth: `True` or an `OAuth`, to sign in through the browser when the server asks for it.
         per: Who shares a connection. If a value of `args`, `env` or `headers` is a
             `from_extension`, only callers for whom it is equal do.
         forward: What the proxy passes on besides tools. By default, everything.
@@ -54,6 +56,7 @@ class MCPSource:
         cwd: str | os.PathLike[str] | None = None,
         url: str | None = None,
         headers: Mapping[str, Setting] | None = None,
+        oauth: bool | OAuth = False,
         per: Per = "everyone",
         forward: Sequence[Kind] | None = None,
         transport: Literal["http", "sse"] | None = None,
@@ -67,6 +70,7 @@ class MCPSource:
         self.cwd = cwd
         self.url = url
         self.headers = {} if headers is None else headers
+        self.oauth = oauth
         self.per = per
         self.forward = forward
         self.transport = transport
@@ -74,6 +78,7 @@ class MCPSource:
         self.call_timeout = call_timeout
         try:
             check_settings(self)
+            self._sign_in = sign_in_for(self)
         except ValueError as error:
             raise ConfigurationError(f"MCP server {toolkit!r}: {error}.") from None
         check_per(per)
@@ -135,7 +140,12 @@ class MCPSource:
         """Return the server's valid tools, and log the others. Raises `SourceError`."""
         tools = RemoteTools(self.toolkit, self._running, self.start_timeout, self.call_timeout)
         self._skipped_tools = tools.skipped
-        return await tools.list_tools()
+        try:
+            return await tools.list_tools()
+        except SourceError:
+            if not await self._running().outwait_sign_in():
+                raise
+        return await tools.list_tools()  # The time had run out on a person, not on the server.
 
     async def close(self) -> None:
         """End the connection, and every process of the server's group."""

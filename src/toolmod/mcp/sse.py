@@ -17,8 +17,15 @@ from toolmod.mcp.wire import encode
 class SSETransport(HTTPTransport):
     """The session lasts as long as the stream."""
 
-    def __init__(self, name: str, limits: Limits, url: str, headers: Mapping[str, str]) -> None:
-        super().__init__(name, limits, url, headers)
+    def __init__(
+        self,
+        name: str,
+        limits: Limits,
+        url: str,
+        headers: Mapping[str, str],
+        auth: httpx2.Auth | None,
+    ) -> None:
+        super().__init__(name, limits, url, headers, auth)
         self._endpoint = ""
         self._started = asyncio.Event()
 

@@ -38,8 +38,15 @@ class StreamableHTTPTransport(HTTPTransport):
 
     traces_messages = True
 
-    def __init__(self, name: str, limits: Limits, url: str, headers: Mapping[str, str]) -> None:
-        super().__init__(name, limits, url, headers)
+    def __init__(
+        self,
+        name: str,
+        limits: Limits,
+        url: str,
+        headers: Mapping[str, str],
+        auth: httpx2.Auth | None,
+    ) -> None:
+        super().__init__(name, limits, url, headers, auth)
         self._session: dict[str, str] = {}
         self._open: dict[RequestId, tuple[asyncio.Task[None], dict[str, str]]] = {}
 

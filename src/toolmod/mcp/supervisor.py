@@ -15,7 +15,7 @@ from toolmod.core.sources import SourceContext
 from toolmod.mcp.backoff import LONGEST_PAUSE_SECONDS, longer
 from toolmod.mcp.connection import TOOLS_CHANGED, Connection
 from toolmod.mcp.endpoint import Endpoint
-from toolmod.mcp.failures import Failure, Refused, Undelivered
+from toolmod.mcp.failures import Failure, Refused, SignInRequired, Undelivered
 from toolmod.mcp.forwarding import Forwarding
 from toolmod.mcp.line import Line
 from toolmod.mcp.negotiation import negotiate
@@ -54,6 +54,7 @@ class Supervisor(Peer):
         self._start_timeout = start_timeout
         self._current: Connection | None = None
         self._starting: asyncio.Task[Connection] | None = None
+        self._signing_in: asyncio.Task[None] | None = None
         self._connections: set[Connection] = set()
         self._tasks: set[asyncio.Task[Any]] = set()
         self._closed = False
@@ -75,20 +76,25 @@ class Supervisor(Peer):
                 last = f" {self._last_error}" if self._last_error else ""
                 raise SourceError(f"{self.error(f'is down; next try in {wait:.0f} s')}{last}")
             self._starting = self._spawn(self._start(wait))
-        starting = self._starting
-        await asyncio.wait([starting])
-        if starting.cancelled():
-            raise self.error("was closed while it started")
-        return starting.result()
+        return await self._outcome(self._starting)
 
     async def deliver(self, work: Callable[[Connection], Awaitable[_T]]) -> _T:
         """Do `work`, and do it again only if the server certainly never ran it."""
         try:
             result = await work(await self.connection())
-        except Undelivered:
+        except Undelivered as failure:
+            if isinstance(failure, SignInRequired):
+                await self._sign_in(failure)
             result = await work(await self.connection())
         self._pause = self._next_start = 0.0  # It works, so its next restart is immediate.
         return result
+
+    async def outwait_sign_in(self) -> bool:
+        """Wait for a sign-in that is under way, and return whether there was one."""
+        if self._signing_in is None or self._signing_in.done():
+            return False
+        await self._outcome(self._signing_in)
+        return True
 
     async def close(self) -> None:
         """Stop the server, and any earlier one that is still on its way out."""
@@ -122,9 +128,30 @@ class Supervisor(Peer):
             )
             message += f": {endpoint.mask(reason + detail)[:_STDERR_CHARACTERS]}"
         message += "."
+        if isinstance(cause, Refused) and cause.status == 401:
+            message += " If it uses OAuth, set `oauth` to true. Otherwise check its `headers`."
         if connection and (stderr := endpoint.mask(connection.transport.last_words()).strip()):
             message += f" Its stderr ends:\n{textwrap.indent(stderr[-_STDERR_CHARACTERS:], '  ')}"
         return SourceError(message)
+
+    async def _outcome(self, shared: asyncio.Task[_T]) -> _T:
+        await asyncio.wait([shared])
+        if shared.cancelled():
+            raise self.error("was closed while it started")
+        return shared.result()
+
+    async def _sign_in(self, required: SignInRequired) -> None:
+        """Callers share one sign-in, which goes on if they stop waiting. Raises `SourceError`."""
+
+        async def sign_in() -> None:
+            try:
+                await required.sign_in()
+            except Failure as failure:
+                raise self.error("can't be used", failure) from None
+
+        if self._signing_in is None or self._signing_in.done():
+            self._signing_in = self._spawn(sign_in())
+        await self._outcome(self._signing_in)
 
     async def _start(self, wait: float) -> Connection:
         previous, self._current = self._current, None
@@ -153,7 +180,7 @@ class Supervisor(Peer):
             self.audience.tell(f"notifications/{name}/list_changed", {})
         return connection
 
-    async def _connect(self) -> Connection:
+    async def _connect(self, *, may_sign_in: bool = True) -> Connection:
         """Try the newest way first, and then afresh the way of older servers.
 
         Those may die of a request that precedes the handshake, or speak SSE alone.
@@ -176,6 +203,9 @@ class Supervisor(Peer):
                 raise self.error(what, None, connection) from None
             except (Failure, MCPError) as failure:
                 self._spawn(self._retire(connection))
+                if may_sign_in and isinstance(failure, SignInRequired):
+                    await self._sign_in(failure)
+                    return await self._connect(may_sign_in=False)
                 errors.append(self.error("failed to start", failure, connection))
                 if not self._may_be_older(failure):
                     break
