@@ -163,10 +163,10 @@ def test_a_caller_is_not_shown_a_servers_command(gateway, meta_tools):
 
 
 def test_a_caller_is_not_shown_what_a_dying_server_printed(gateway, unruly):
-    client = gateway([source_of(unruly())])("a")
-    reply = client.text("crash")
+    noisy = ["sh", "-c", 'echo "last words" >&2; exec "$@"', "sh", *unruly()]
+    reply = gateway([source_of(noisy)])("a").text("crash")
     assert "may have run" in reply
-    assert "unruly_server" not in reply and "\n" not in reply
+    assert "last words" not in reply
 
 
 @pytest.mark.anyio
