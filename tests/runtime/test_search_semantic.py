@@ -114,6 +114,7 @@ def test_a_missing_extra_says_how_to_install_it(monkeypatch):
         Finder("semantic")
 
 
-@pytest.mark.parametrize(("name", "least"), [("toole", 0.68), ("livemcp", 0.449)])
+# Quantized sums differ between CPUs, and one swap among 46 tasks moves the second figure.
+@pytest.mark.parametrize(("name", "least"), [("toole", 0.68), ("livemcp", 0.44)])
 def test_real_requests_find_their_tools(search, shared, name, least):
     assert ndcg(search, shared / "data/search", name) >= least

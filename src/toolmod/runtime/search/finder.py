@@ -50,7 +50,8 @@ class Finder:
         # A view keeps its tools alive, so no other object can take one of these ids.
         key = tuple(map(id, tools))
         with self._lock:
-            view = self._views[key] = self._views.pop(key, None) or _View(tools, self._index)
+            view = self._views[key] = self._views.get(key) or _View(tools, self._index)
+            self._views.move_to_end(key)
             if len(self._views) > _MOST_VIEWS:
                 self._views.popitem(last=False)
         return view
