@@ -13,7 +13,7 @@ pytestmark = pytest.mark.filterwarnings("ignore::toolmod.InvalidSchemaWarning")
 TASKS = {
     "take a screenshot of the browser page": "screenshot",
     "send a message to a slack channel": "message",
-    "推荐菜谱": "recommend",
+    "获取所有菜谱": "allrecipes",
 }
 
 
