@@ -272,3 +272,26 @@ def test_the_command_line_shows_the_cut_result(tmp_path):
 def test_a_limit_with_no_room_for_the_notice_is_refused(max_chars):
     with pytest.raises(ConfigurationError, match="truncate's `max_chars`"):
         truncate(max_chars)
+
+
+def test_a_result_is_still_cut_while_the_store_is_down(tmp_path, caplog):
+    session, cut = fetched(ROWS, store=f"unix://{tmp_path}/absent")
+    assert_fits(cut)
+    assert cut.data["handle"] is None
+    assert "not kept" in caplog.text
+    assert "store is not available" in session.execute_tool("read_result", {"handle": "a"}).error
+
+
+@pytest.mark.parametrize("result", [ROWS, PROSE], ids=["rows", "prose"])
+def test_a_batch_can_be_cut_and_its_pages_are_not_cut_again(result):
+    session = toolbox_of(result, truncate(500, toolkits=["toolmod"])).session(meta_tools=True)
+    cut = session.execute_tool("call_tools", {"calls": [{"name": "fetch"}] * 2})
+    assert_fits(cut)
+    assert [each["data"] for each in json.loads(read_all(session, cut))["results"]] == [result] * 2
+
+
+def test_a_derived_session_has_the_same_state_and_stored_results():
+    session, cut = fetched(ROWS)
+    session.state.set("key", 1)
+    for derived in (session.with_modifiers([truncate(900)]), session.with_extensions([Limits()])):
+        assert (derived.state.get("key"), read_all(derived, cut)) == (1, dump(ROWS))

@@ -13,8 +13,8 @@ from toolmod import (
     tool,
 )
 from toolmod.modifiers._outline import outline, size, start_of, to_json
+from toolmod.modifiers._selection import compile_query, search
 from toolmod.modifiers._stored_result import StoredResult
-from toolmod.modifiers.select import _compile, _search
 
 _LONGEST_EXPRESSION = 1000
 _MOST_COPIES = 100
@@ -68,7 +68,7 @@ def _query(expression: str) -> Any:
     if len(expression) > _LONGEST_EXPRESSION:
         raise _invalid(f"`select` may have {_LONGEST_EXPRESSION} characters at most.")
     try:
-        query = _compile(expression)
+        query = compile_query(expression)
         copies = _copies(query.parsed)
     except ConfigurationError as error:
         raise _invalid(str(error).replace("select's `expression`", "`select`", 1)) from None
@@ -95,7 +95,7 @@ def _copies(node: dict[str, Any]) -> int:
 
 def _selected(query: Any, text: str) -> str:
     try:
-        found = _search(query, ToolExecutionResponse(data=text))
+        found = search(query, ToolExecutionResponse(data=text))
     except (ToolError, ArithmeticError, RecursionError):
         raise _invalid("The result doesn't have the types that `select` needs.") from None
     if found is None:

@@ -1,14 +1,10 @@
 """`select`: keep only a part of what tools return."""
 
 import json
-from collections.abc import Iterator
-from contextlib import suppress
-from typing import Any
 
-from toolmod import ConfigurationError, Modifier, ToolError, ToolExecutionResponse, after_execute
+from toolmod import Modifier, ToolExecutionResponse, after_execute
+from toolmod.modifiers._selection import MEDIA, compile_query, is_blank, search
 from toolmod.modifiers._settings import Names
-
-_MEDIA = ("image", "audio")
 
 
 def select(expression: str, *, tools: Names = (), toolkits: Names = ()) -> Modifier:
@@ -17,104 +13,21 @@ def select(expression: str, *, tools: Names = (), toolkits: Names = ()) -> Modif
     JSON text is read as data, also inside a wrapper such as `{"result": ...}`. If nothing matches,
     the model is told so and gets none of the result. Images and audio stay; other blocks go.
     """
-    query = _compile(expression)
+    query = compile_query(expression)
     notice = f"The tool ran, but nothing in its result matched the selection {expression!r}."
 
     @after_execute(tools=tools, toolkits=toolkits, name="select", keeps_shape=False)
     def pick(tool: str, toolkit: str, response: ToolExecutionResponse) -> ToolExecutionResponse:
         if not response.successful:
             return response
-        data = _search(query, response)
-        content = [block for block in response.content if block.get("type") in _MEDIA]
+        data = search(query, response)
+        content = [block for block in response.content if block.get("type") in MEDIA]
         if data is None:
             data = notice
-        elif _is_blank(data):
+        elif is_blank(data):
             content[:0] = ({"type": "text", "text": text} for text in (json.dumps(data), notice))
         return ToolExecutionResponse(
             data=data, content=content, metadata=response.metadata, extra=response.extra
         )
 
     return pick
-
-
-def _compile(expression: str) -> Any:
-    import jmespath
-
-    if not isinstance(expression, str):
-        raise ConfigurationError("select's `expression` must be JMESPath, as text.")
-    try:
-        query = jmespath.compile(expression)
-    except ValueError as error:
-        raise ConfigurationError(f"select's `expression` is not JMESPath. {error}") from None
-    except RecursionError:
-        raise ConfigurationError("select's `expression` nests too deeply.") from None
-    # jmespath looks a function up only when a result reaches it.
-    nodes: list[Any] = [query.parsed]
-    for node in nodes:
-        if node["type"] == "function_expression":
-            _check_call(node["value"], len(node["children"]))
-        nodes += (child for child in node["children"] if isinstance(child, dict))
-    return query
-
-
-def _check_call(name: str, given: int) -> None:
-    from jmespath.functions import Functions
-
-    call = f"select's `expression` calls {name}()"
-    if name not in Functions.FUNCTION_TABLE:
-        raise ConfigurationError(f"{call}, which JMESPath doesn't have.")
-    takes = Functions.FUNCTION_TABLE[name]["signature"]
-    if given < len(takes) or (given > len(takes) and not takes[-1].get("variadic")):
-        raise ConfigurationError(
-            f"{call} with the wrong number of arguments: it needs {len(takes)}."
-        )
-
-
-def _search(query: Any, response: ToolExecutionResponse) -> Any:
-    """What the query finds in the first reading of the result in which it finds something."""
-    blanks = []
-    for reading in _readings(response):
-        with suppress(ValueError, TypeError):  # a function or comparison met the wrong type
-            found = query.search(reading)
-            if not _is_blank(found):
-                return found
-            blanks.append(found)
-    if not blanks:  # jmespath's own message would quote the result
-        raise ToolError(
-            f"The tool ran, but its result doesn't have the types that the selection "
-            f"{query.expression!r} needs."
-        )
-    return next((blank for blank in blanks if blank is not None), None)
-
-
-def _readings(response: ToolExecutionResponse) -> Iterator[Any]:
-    data = _parsed(response.data)
-    if isinstance(data, dict) and len(data) == 1:
-        ((key, value),) = data.items()
-        inner = _parsed(value)
-        if isinstance(value, str) and inner is not value:
-            yield from (inner, {key: inner})
-            return
-        if key == "result":
-            yield from ({key: inner}, inner)
-            return
-    yield data
-    if isinstance(response.data, dict) and "structuredContent" not in response.to_mcp():
-        yield [data]  # with a block per item, a list of one looks like its item
-
-
-def _parsed(value: Any) -> Any:
-    """`value`, or each of its items, read as data if it is a JSON object or array in a string."""
-    if isinstance(value, list):
-        return [_parsed(item) if isinstance(item, str) else item for item in value]
-    if isinstance(value, str) and (text := value.lstrip("\ufeff \t\r\n")).startswith(("{", "[")):
-        with suppress(ValueError, RecursionError):
-            return json.loads(text, parse_constant=lambda _: None)
-    return value
-
-
-def _is_blank(found: Any) -> bool:
-    """Whether this is what JMESPath makes of no match: null, or a list or object of no more."""
-    if isinstance(found, (dict, list)):
-        return all(item is None for item in (found.values() if isinstance(found, dict) else found))
-    return found is None

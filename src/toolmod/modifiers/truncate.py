@@ -16,9 +16,9 @@ from toolmod import (
 )
 from toolmod.modifiers._outline import outline, size, to_json
 from toolmod.modifiers._read_result import read_result
+from toolmod.modifiers._selection import MEDIA, parsed
 from toolmod.modifiers._settings import Names, positive
 from toolmod.modifiers._stored_result import StoredResult
-from toolmod.modifiers.select import _MEDIA, _parsed
 
 _LEAST_CHARS = 200
 _LABEL_CHARS = 40  # an extra field this short, such as an error's code, is no copy of the result
@@ -97,7 +97,7 @@ def _shortened(
 
 def _preview(text: str, room: int) -> Any:
     try:
-        preview = outline(_parsed(text), room)
+        preview = outline(parsed(text), room)
         json.dumps(preview, allow_nan=False)
     except (ValueError, RecursionError):  # a number or a depth that can be read but not written
         return outline(text, room)
@@ -109,7 +109,7 @@ def _whole_text(response: ToolExecutionResponse) -> str:
     blocks = [block for block in response.content if not _is_media(block)]
     written = [block for block in blocks if block.get("type") == "text"]
     text = ToolExecutionResponse(data=response.data, error=response.error, content=written).text
-    said = _parsed(text)
+    said = parsed(text)
     if len(written) > 1:  # servers send a list as a block for each item
         said = ToolExecutionResponse.from_mcp({"content": written}).data
         text = said if isinstance(said, str) else to_json(said)
@@ -135,7 +135,7 @@ def _is_media(block: dict[str, Any]) -> bool:
     resource = block.get("resource")
     if isinstance(resource, dict):
         return "blob" in resource and "text" not in resource
-    return block.get("type") in _MEDIA
+    return block.get("type") in MEDIA
 
 
 def _media_chars(response: ToolExecutionResponse) -> int:
