@@ -7,6 +7,7 @@ import pytest
 from toolmod import (
     Approver,
     CallPaused,
+    ConfigurationError,
     Extension,
     SessionState,
     Toolbox,
@@ -230,3 +231,81 @@ def test_state_holds_copies_of_json_for_one_session_id():
     assert asyncio.run(state.aget("n")) is None
     with pytest.raises(TypeError, match="holds JSON"):
         state.set("c", {1, 2})
+
+
+@pytest.mark.parametrize(
+    ("name", "sent", "rewritten"),
+    [
+        ("call_tools", {"calls": []}, {"calls": [{"name": "wipe"}] * 51}),
+        ("call_tools", {"calls": []}, {"calls": ["wipe"]}),
+        ("search_tools", {"query": "a"}, {"query": "a " * 10_000}),
+        ("search_tools", {"query": "a"}, {"query": "a", "limit": -1}),
+        ("get_tool_schemas", {"names": []}, {}),
+    ],
+)
+def test_arguments_that_a_meta_modifier_spoils_are_the_hosts_mistake(name, sent, rewritten):
+    spoil = before_execute_meta(lambda tool, toolkit, session_id, params: rewritten)
+    with pytest.raises(ConfigurationError, match=f"{name}.*a modifier"):
+        Toolbox([wipe], [spoil]).session(meta_tools=True).execute_tool(name, sent)
+
+
+def test_a_bound_secret_is_in_no_batchs_result_or_explanation():
+    session = Toolbox([refund], [bind({"account": "hush-hush"}, secret=True)]).session(
+        meta_tools=True
+    )
+    calls = [{"name": "refund", "arguments": {"order": 1}}]
+    [result] = batch(session, ("refund", {"order": 1}))
+    assert result["successful"]
+    assert "hush" not in f"{result} {session.explain('call_tools', {'calls': calls})}"
+
+
+def test_a_dry_run_of_a_batch_runs_nothing():
+    ran = []
+
+    def note() -> None:
+        ran.append(1)
+
+    session = Toolbox([note]).session(meta_tools=True)
+    session.explain("call_tools", {"calls": [{"name": "note"}]}, dry_run=True)
+    assert not ran
+
+
+@pytest.mark.anyio
+async def test_calls_that_a_modifier_calls_read_only_start_together_and_are_cancelled_together():
+    started, ended, told = asyncio.Barrier(3), [], []
+
+    async def hang() -> None:
+        try:
+            await started.wait()
+            await asyncio.Event().wait()
+        finally:
+            ended.append(1)
+
+    @schema_modifier
+    def hint(tool, toolkit, schema):
+        schema.annotations = READ_ONLY
+        return schema
+
+    @after_execute(always=True)
+    def note(tool, toolkit, response):
+        told.append(tool)
+        return response
+
+    session = Toolbox([hang], [hint, note]).session(meta_tools=True)
+    task = asyncio.create_task(
+        session.aexecute_tool("call_tools", {"calls": [{"name": "hang"}] * 2})
+    )
+    await asyncio.wait_for(started.wait(), 10)
+    task.cancel()
+    await asyncio.wait([task])
+    assert (ended, told) == ([1, 1], ["hang", "hang"])
+
+
+def test_a_tool_cannot_pass_for_a_meta_tool():
+    def call_tools() -> str:
+        return "mine"
+
+    toolbox = Toolbox([call_tools])
+    assert toolbox.session().execute_tool("call_tools").text == "mine"
+    with pytest.raises(ConfigurationError, match="call_tools"):
+        toolbox.session(meta_tools=True).tools()

@@ -6,6 +6,7 @@ from collections.abc import Awaitable, Callable
 from functools import partial
 from typing import Any
 
+from toolmod.core.errors import ConfigurationError
 from toolmod.core.json_values import copy_json
 from toolmod.core.loops import Wait
 from toolmod.core.modifier import Modifier
@@ -16,6 +17,7 @@ from toolmod.core.sources import Nested, Runnable
 from toolmod.core.tool_schema import ToolSchema
 from toolmod.runtime.meta.batch import run_batch
 from toolmod.runtime.meta.host import Host
+from toolmod.schemas.contract import Contract, InvalidArguments
 
 MOST_AT_ONCE = 50
 """The most calls in a batch, names in a request for schemas, and results of a search."""
@@ -71,7 +73,27 @@ def _meta_tool(
         input_parameters=parameters,
         annotations={"readOnlyHint": handler is not run_batch},
     )
-    return Runnable(schema, lambda params, _: Nested(partial(handler, params)), is_async=True)
+
+    async def run(params: ToolExecuteParams, wait: Wait) -> ToolExecutionResponse:
+        _check_again(schema, params)
+        return await handler(params, wait)
+
+    return Runnable(schema, lambda params, _: Nested(partial(run, params)), is_async=True)
+
+
+def _check_again(tool: ToolSchema, params: ToolExecuteParams) -> None:
+    """The model's arguments were checked, but a modifier may have rewritten them since."""
+    limits = params.extensions.require(Host).session._toolbox._limits
+    schema = tool.input_parameters | {"additionalProperties": True}
+    contract = Contract(
+        schema, schema, {}, max_depth=limits.argument_depth, max_bytes=limits.argument_bytes
+    )
+    try:
+        contract.accept(params.arguments)
+    except InvalidArguments as error:
+        raise ConfigurationError(
+            f"The tool {tool.slug!r} refused what a modifier made of its arguments. {error}"
+        ) from None
 
 
 META_TOOLS = Modifier(
