@@ -187,7 +187,7 @@ def test_the_servers_are_those_that_the_client_would_start(write, document):
         ("claude-code", {"url": URL, "headersHelper": "x"}, "headersHelper"),
         ("vscode", {"url": "unix:///none.sock"}, "socket"),
         ("vscode", {"command": "${command:pick}"}, "only the client"),
-        ("opencode", {"url": URL, "oauth": {}}, "oauth"),
+        ("opencode", {"url": URL, "oauth": {}}, "oauth = true"),
         ("opencode", {"command": ["x", "{file:key}"]}, "only the client"),
         ("claude-code", {"command": "x", "args": ["$${V}"]}, "directly before"),
         ("cursor", {"command": "/bin/toolmod", "args": ["proxy"]}, "own proxy"),

@@ -6,6 +6,7 @@ import sys
 import pytest
 
 from tests.support.proxy import Wire, proxy_command, text_of
+from toolmod import SemanticSearch
 from toolmod.config import load
 from toolmod.mcp import BearerTokens, from_caller
 
@@ -98,3 +99,7 @@ def test_the_command_line_shows_what_the_proxy_does_for_a_modules_caller(write):
     lines = subprocess.check_output([sys.executable, "-m", "toolmod", "tools", *options], text=True)
     assert [line.split("\t")[0] for line in lines.splitlines()[:-1]] == served
     assert set(served) == {"show", "search_tools", "get_tool_schemas", "call_tools"}
+
+
+def test_a_search_table_sets_up_semantic_search(read):
+    assert isinstance(read('[proxy.search]\ncache = "vectors"').proxy.search, SemanticSearch)

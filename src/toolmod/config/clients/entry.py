@@ -21,7 +21,13 @@ _FILTERS = {
     "disabled_tools": "deny",
     "disabledTools": "deny",
 }
-_SIGN_INS = ("oauth", "auth", "authProviderType", "headersHelper")
+_USE_OAUTH = "so give it a [servers.NAME] table in toolmod.toml, with its url and `oauth = true`"
+_SIGN_INS = {
+    "oauth": _USE_OAUTH,
+    "auth": _USE_OAUTH,
+    "authProviderType": _USE_OAUTH,
+    "headersHelper": "which toolmod doesn't run. Set its `headers` in toolmod.toml",
+}
 _KINDS = {str: "a string", list: "a list", dict: "names and values", bool: "true or false"}
 _TOOLMOD = re.compile(r"""(?:^|[\s/\\"'])toolmod(?:\.exe|[@=\[]\S{0,200})?["']?\s+proxy\b""", re.I)
 
@@ -99,12 +105,12 @@ class Entry:
         url = self._text(key)
         if re.match(r"(?i)(wss?|unix|pipe):", url):
             raise Unsupported("its URL is a socket's, and toolmod speaks HTTP")
-        for sign_in in _SIGN_INS:
+        for sign_in, advice in _SIGN_INS.items():
             value = self._keys.get(sign_in, False)
             if value is not False and not (
                 isinstance(value, dict) and value.get("enabled") is False
             ):
-                raise Unsupported(f"it signs in with {sign_in!r}, and toolmod sends fixed headers")
+                raise Unsupported(f"it signs in with {sign_in!r}, {advice}")
         if "bearer_token" in self._keys:
             raise ConfigurationError("name the token's variable in 'bearer_token_env_var'.")
         headers = self._mapping(self._dialect.headers)
