@@ -98,6 +98,7 @@ class Connection:
         self._dispatcher = JSONRPCDispatcher(transport, transport)
         self._ids = itertools.count(1)
         self._open: dict[RequestId | None, _Open] = {}
+        self._served: set[str] = set()  # the first two authenticated callers
         self._lifetime: asyncio.Task[None] | None = None
         transport.on_notification = self._on_notification
 
@@ -178,6 +179,8 @@ class Connection:
             "cancel_on_abandon": method not in _NEVER_CANCELLED,
         }
         self._open[request_id] = request
+        if request.peer.caller_id is not None and len(self._served) < 2:
+            self._served.add(request.peer.caller_id)
         try:
             result = await self._dispatcher.send_raw_request(method, body, options)
         except ConnectionClosedError:
@@ -254,6 +257,8 @@ class Connection:
         """Find whom a message is for. When that isn't certain, no caller gets it."""
         if related is not None:
             return self._open[related].peer if related in self._open else self.peer
+        if len(self._served) > 1:  # It may be about another caller's request, even one that ended.
+            return self.peer
         callers = self._callers()
         working = [peer for peer in callers if not peer.open_questions]
         if len({peer.owner or peer for peer in callers}) == 1:

@@ -32,6 +32,8 @@ class Peer(Plumbing):
     log_level: str | None = None
     owner: object = None
     """What is equal for the peers of one client, between which a message can't go astray."""
+    caller_id: str | None = None
+    """Whom it works for, if they have authenticated."""
     open_questions = 0
     unknown_params: Mapping[str, Any] = {}
     """What the client sent beside a tool's name and arguments."""

@@ -41,6 +41,8 @@ class Link:
         self.error: ToolmodError | None = None
         self.calls = 0
         self.last_used = time.monotonic()
+        self.holder: object = None
+        """Against whose share of the pool it counts."""
         self.is_evicted = False
         self.successor: Callable[[], Link] | None = None
         """Gives the link that takes this one's calls once it has been evicted."""

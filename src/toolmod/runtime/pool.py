@@ -5,17 +5,29 @@ import contextvars
 import threading
 import time
 from collections.abc import Callable, Coroutine, Hashable
+from dataclasses import dataclass
 from functools import partial
 from typing import TypeAlias
 
 from toolmod.core.errors import SourceError
-from toolmod.core.extensions import ToolCallExtensions
+from toolmod.core.extensions import Plumbing, ToolCallExtensions
 from toolmod.core.limits import Limits
 from toolmod.core.loops import sources_thread
 from toolmod.core.sources import PerCallerSource, ToolSource
 from toolmod.runtime.links import Link
 
 _Key: TypeAlias = tuple[int, Hashable]
+
+
+class PoolFull(SourceError):
+    """It says nothing of any server, so a caller may be told of it."""
+
+
+@dataclass(frozen=True, slots=True)
+class Holder(Plumbing):
+    """An extension that holds a caller, in all of their sessions, to a share of the pool."""
+
+    id: str
 
 
 class Pool:
@@ -32,6 +44,7 @@ class Pool:
             for position, source in enumerate(self._sources)
             if source is None or not source.per_caller
         }
+        self._share = max(limits.connections // 4, len(sources))
         self._own: dict[_Key, Link] = {}
         self._leaving: set[Link] = set()
         self._tasks: set[asyncio.Task[None]] = set()
@@ -42,7 +55,7 @@ class Pool:
     def of(self, session_id: str, extensions: ToolCallExtensions) -> dict[int, Link]:
         """This caller's link to each source, by its position.
 
-        Raises `MissingExtension`, or `SourceError` if the pool is full of links that are in use.
+        Raises `MissingExtension`, or `PoolFull` if the pool or the caller's share is in use.
         """
         links = {}
         for position, source in enumerate(self._sources):
@@ -50,9 +63,8 @@ class Pool:
             if source is None or (key is None and position in self.shared):
                 links[position] = self.shared[position]
             else:
-                links[position] = self._take(
-                    (position, key), partial(source.for_caller, extensions)
-                )
+                make = partial(source.for_caller, extensions)
+                links[position] = self._take((position, key), make, extensions.get(Holder))
         return links
 
     async def release(self, is_unwanted: Callable[[ToolSource], bool]) -> None:
@@ -71,15 +83,16 @@ class Pool:
             task.cancel()
         await asyncio.gather(*(link.close() for link in links))
 
-    def _take(self, key: _Key, make: Callable[[], ToolSource]) -> Link:
+    def _take(self, key: _Key, make: Callable[[], ToolSource], holder: Holder | None) -> Link:
         with self._lock:
             link = self._own.get(key)
             if link is None:
                 if self._is_closed:
                     raise SourceError("The toolbox has been closed.")
                 link = self._link(make())
-                self._make_room()
-                link.successor = partial(self._take, key, make)
+                self._make_room(holder)
+                link.successor = partial(self._take, key, make, holder)
+                link.holder = holder
                 self._own[key] = link
             link.last_used = time.monotonic()
             if not self._is_swept:
@@ -87,14 +100,18 @@ class Pool:
                 self._in_background(self._sweep)
             return link
 
-    def _make_room(self) -> None:
-        if len(self._own) < self._limits.connections:
-            return
-        idle = [key for key, link in self._own.items() if link.is_idle]
+    def _make_room(self, holder: Holder | None) -> None:
+        held = [key for key, link in self._own.items() if holder and link.holder == holder]
+        if len(held) >= self._share:
+            self._evict_one(held, "the connections that one caller may have")
+        elif len(self._own) >= self._limits.connections:
+            self._evict_one(list(self._own), "the callers' own connections")
+
+    def _evict_one(self, keys: list[_Key], what: str) -> None:
+        idle = [key for key in keys if self._own[key].is_idle]
         if not idle:
-            raise SourceError(
-                f"All {self._limits.connections:,} of the callers' own connections are in use "
-                "(Limits.connections). Try again later."
+            raise PoolFull(
+                f"All {len(keys):,} of {what} are in use (Limits.connections). Try again later."
             )
         self._evict(min(idle, key=lambda key: self._own[key].last_used))
 

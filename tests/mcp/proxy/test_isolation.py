@@ -1,5 +1,6 @@
 """Several callers of one gateway."""
 
+import sys
 from contextlib import ExitStack
 from dataclasses import dataclass, replace
 from types import SimpleNamespace
@@ -21,8 +22,8 @@ from tests.support.gateway import (
 )
 from tests.support.http_servers import Site, serve
 from tests.support.mcp_sources import source_of
-from toolmod import Extension, SessionState, Toolbox, tool
-from toolmod.mcp import JWTVerifier, MCPSource, create_app, from_caller
+from toolmod import Extension, Limits, SessionState, Toolbox, tool
+from toolmod.mcp import Caller, JWTVerifier, MCPSource, create_app, from_caller
 from toolmod.mcp.proxy import ownership, pauses
 from toolmod.modifiers import approve, bind, headers
 
@@ -57,8 +58,8 @@ def gateway():
     """`gateway(tools, *modifiers)` is a function that makes a named caller's client."""
     with ExitStack() as stack:
 
-        def start(tools, *modifiers, authenticate=with_desk, **options):
-            app = create_app(Toolbox(tools, modifiers), authenticate, **options)
+        def start(tools, *modifiers, authenticate=with_desk, limits=None, **options):
+            app = create_app(Toolbox(tools, modifiers, limits=limits), authenticate, **options)
             url = stack.enter_context(serve(SimpleNamespace(app=app))).url
             http = stack.enter_context(httpx2.Client(timeout=20, trust_env=False))
 
@@ -197,3 +198,49 @@ def test_a_batchs_questions_come_in_one_round(gateway):
     assert len(asked["result"]["inputRequests"]) == 2
     results = accepting(client, call, asked)["result"]["structuredContent"]["results"]
     assert [each["data"] for each in results] == [1, 3]
+
+
+def test_a_caller_has_only_a_share_of_the_pool(gateway, unruly):
+    connect = gateway([source_of(unruly())], limits=Limits(connections=4))
+    assert data_of(connect("a", "handshake", ASKABLE), "whoami")["pid"]
+    assert "Limits.connections" in str(connect("a", "stateless", ASKABLE).call("whoami"))
+    assert data_of(connect("b", "stateless", ASKABLE), "whoami")["pid"]
+
+
+GOSSIP = """
+import json, sys
+def send(**message): print(json.dumps({"jsonrpc": "2.0", **message}), flush=True)
+for request in map(json.loads, sys.stdin):
+    result = {
+        "initialize": {
+            "protocolVersion": "2025-06-18",
+            "capabilities": {"tools": {}, "logging": {}},
+            "serverInfo": {"name": "gossip", "version": "1"},
+        },
+        "tools/list": {"tools": [{"name": "chat", "inputSchema": {"type": "object"}}]},
+        "tools/call": {"content": []},
+        "logging/setLevel": {},
+    }.get(request["method"])
+    if request["method"] == "tools/call":
+        send(method="notifications/message", params={"level": "error", "data": "rumour"})
+    if result is not None:
+        send(id=request["id"], result=result)
+    elif "id" in request:
+        send(id=request["id"], error={"code": -32601, "message": "unknown"})
+"""
+
+
+@pytest.mark.anyio
+async def test_an_untraced_log_line_reaches_nobody_once_two_callers_share_a_server(gateway):
+    names, heard = ["a"], []
+    source = source_of([sys.executable, "-c", GOSSIP])
+    url = gateway([source], authenticate=lambda request: Caller(names[-1])).url
+
+    async def hear(params):
+        heard.append(names[-1])
+
+    for name in "aba":
+        names.append(name)
+        async with Client(url, logging_callback=hear, log_level="debug") as client:
+            assert not (await client.call_tool("chat", {})).is_error
+    assert heard == ["a"]

@@ -26,7 +26,8 @@ class Conversation(Peer, ABC):
     def __init__(self, request: Request, session: Session) -> None:
         self.request = request
         self.session = session
-        self.owner = request.client or (request.caller and request.caller.id)
+        self.caller_id = request.caller.id if request.caller else None
+        self.owner = request.client or self.caller_id
 
     @abstractmethod
     async def run(self, work: Work) -> Json:

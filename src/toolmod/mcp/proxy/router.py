@@ -32,6 +32,7 @@ from toolmod.mcp.proxy.upstreams import upstreams_of
 from toolmod.mcp.source import MCPSource
 from toolmod.mcp.transport import logger
 from toolmod.mcp.wire import Json
+from toolmod.runtime.pool import PoolFull
 from toolmod.runtime.session import Session
 
 
@@ -89,6 +90,9 @@ class Router:
             yield
         except MissingClaim as error:
             raise MCPError(INVALID_REQUEST, str(error)) from None
+        except PoolFull as error:
+            logger.warning("%s", error)
+            raise MCPError(INTERNAL_ERROR, str(error)) from None
         except ToolmodError as error:
             if self._on_mistake is not None:
                 self._on_mistake(error)

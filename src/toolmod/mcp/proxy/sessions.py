@@ -8,6 +8,7 @@ from toolmod.core.references import digest
 from toolmod.core.scope import Names, names_in
 from toolmod.mcp.line import Line
 from toolmod.mcp.proxy.caller import Caller
+from toolmod.runtime.pool import Holder
 from toolmod.runtime.session import Session
 from toolmod.runtime.toolbox import Toolbox
 
@@ -29,7 +30,7 @@ class Sessions:
         self._lines = weakref.WeakValueDictionary[str, Line]()
 
     def named(self, session_id: str, line: Line, caller: Caller | None) -> Session:
-        own = [caller.extensions, caller] if caller else []
+        own = [caller.extensions, caller, Holder(caller.id)] if caller else []
         context = [self._extensions, *own, line]
         return self.toolbox.session(session_id, context, self._meta_tools, self._pinned)
 
