@@ -1,0 +1,39 @@
+"""Approval in a framework that stops a call, and replays it with a bare yes.
+
+The framework doesn't say what that yes was for, and a run may be resumed with another context or
+other arguments. So the digests that were last asked about are kept in the toolbox's store.
+"""
+
+from toolmod.core.approval import ApprovalRequest, Approver
+from toolmod.core.errors import CallPaused
+from toolmod.core.references import digest
+from toolmod.core.store import Store
+from toolmod.runtime.session import Session
+
+
+class Approvals:
+    """One attempt at one call. `call` is any JSON value that is equal for its other attempts."""
+
+    def __init__(self, session: Session, call: object, approved: bool) -> None:
+        self.requests: list[ApprovalRequest] = []
+        """What to ask, if the attempt ends in `CallPaused`. A batch may have several."""
+        self._store = session._extensions.require(Store)
+        self._seconds = session._toolbox._limits.state_seconds
+        self._key = f"approval:{digest(call)}"
+        self._approved = approved
+        self._granted: list[str] = []
+        own = Approver in session._extensions
+        self.session = session if own else session.with_extensions([Approver(self._ask)])
+        """The session to call. A host's own `Approver` is left in charge."""
+
+    async def _ask(self, request: ApprovalRequest) -> bool:
+        if self._approved and request.digest in (await self._store.aget(self._key) or ()):
+            self._granted.append(request.digest)
+            return True
+        self.requests.append(request)
+        raise CallPaused
+
+    async def remember(self) -> None:
+        """Call this before pausing the run: the next yes is for just these requests."""
+        asked = [*self._granted, *(request.digest for request in self.requests)]
+        await self._store.aset(self._key, asked, self._seconds)

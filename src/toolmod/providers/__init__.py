@@ -1,0 +1,1 @@
+"""A session's tools in the form that each model provider takes."""
