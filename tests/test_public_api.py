@@ -29,12 +29,14 @@ PUBLIC = {
         ToolmodWarning UnmatchedScopeWarning InvalidSchemaWarning
     """,
     "toolmod.config": "load read_servers",
+    "toolmod.integrations.composio": "import_modifiers import_tools",
     "toolmod.mcp": "BearerTokens Caller JWTVerifier from_caller MCPSource OAuth create_app serve_stdio",
     "toolmod.modifiers": """
         allow approve audit bind cache constrain defaults deny describe drop_fields headers
         hide_parameters rate_limit read_only redact rename require_parameters retry select
         simplify timeout trace truncate
     """,
+    "toolmod.providers": "AnthropicTools GeminiTools OpenAIChatTools OpenAIResponsesTools ToolCall",
     "toolmod.schemas": """
         has_parameter get_parameter parameter_names
         edit_parameter remove_parameter set_required set_argument

@@ -1,0 +1,86 @@
+"""Read a model's turn from an SDK's objects or from plain dicts, and word a tool's result."""
+
+import re
+from collections.abc import Collection, Mapping
+from typing import Any, NamedTuple
+
+from toolmod.core.content import Block, as_text
+from toolmod.core.errors import ConfigurationError
+from toolmod.core.response import ToolExecutionResponse
+
+_ABSENT = object()
+
+
+class ToolCall(NamedTuple):
+    """One call, as the model wrote it. Gemini's may have no `id`."""
+
+    id: str | None
+    name: str
+    arguments: Any
+
+
+class Turn(NamedTuple):
+    calls: list[ToolCall]
+    cut_off: bool
+
+
+class Image(NamedTuple):
+    media_type: str
+    data: str
+
+
+class Answer(NamedTuple):
+    """What the model is to read of one call: text, and the images that its provider takes."""
+
+    call: ToolCall
+    failed: bool
+    parts: list[str | Image]
+
+    @property
+    def text(self) -> str:
+        return "\n".join(part for part in self.parts if isinstance(part, str))
+
+    @property
+    def images(self) -> list[Image]:
+        return [part for part in self.parts if isinstance(part, Image)]
+
+
+def field(value: object, name: str, default: Any = None) -> Any:
+    """An attribute, or a key in either of the spellings that JSON APIs use."""
+    if not isinstance(value, Mapping):
+        return getattr(value, name, default)
+    return value.get(name, value.get(re.sub("_(.)", lambda m: m[1].upper(), name), default))
+
+
+def expect(response: object, wanted: str, *names: str) -> None:
+    """Refuse what has none of these fields, which would otherwise pass for a turn with no calls."""
+    if all(field(response, name, _ABSENT) is _ABSENT for name in names):
+        raise ConfigurationError(
+            f"`handle` takes {wanted}, but this {type(response).__name__} has no {names[0]!r}. "
+            "From a stream, pass the final response."
+        )
+
+
+def first(response: object, name: str) -> Any:
+    """The first of the response's alternatives, or the response itself if it lists none."""
+    return (field(response, name) or [response])[0]
+
+
+def encodable(text: str) -> str:
+    """`text` without lone surrogates, for which an HTTP client would refuse the whole request."""
+    return text if text.isascii() else text.encode(errors="replace").decode()
+
+
+def parts_of(result: ToolExecutionResponse, image_types: Collection[str]) -> list[str | Image]:
+    """The result's blocks in order. Media that can't be sent, as in any error, becomes a note."""
+    taken = image_types if result.successful else ()
+    parts = [_image(block, taken) or encodable(as_text(block)) for block in result._blocks()]
+    if result.successful or any(str(part).strip() for part in parts):
+        return parts
+    return ["The tool failed without a message."]
+
+
+def _image(block: Block, image_types: Collection[str]) -> Image | None:
+    body = block.get("resource", block)
+    media_type, data = str(field(body, "mimeType")), field(body, "data") or field(body, "blob")
+    return Image(media_type, data) if media_type in image_types and isinstance(data, str) else None
