@@ -30,6 +30,10 @@ PUBLIC = {
     """,
     "toolmod.config": "load read_servers",
     "toolmod.integrations.composio": "import_modifiers import_tools",
+    "toolmod.integrations.fastmcp": "export_tools import_tools result_extensions",
+    "toolmod.integrations.openai_agents": """
+        SessionAgent approval_requests export_tools import_tools result_extensions
+    """,
     "toolmod.mcp": "BearerTokens Caller JWTVerifier from_caller MCPSource OAuth create_app serve_stdio",
     "toolmod.modifiers": """
         allow approve audit bind cache constrain defaults deny describe drop_fields headers

@@ -1,0 +1,140 @@
+"""A session's tools as a FastMCP provider."""
+
+from collections.abc import Sequence
+from typing import Any
+
+from fastmcp import Context
+from fastmcp.server.auth import AccessToken
+from fastmcp.server.dependencies import get_access_token, get_context
+from fastmcp.server.providers import Provider
+from fastmcp.tools import Tool, ToolResult
+from fastmcp.utilities.components import FastMCPComponent
+from fastmcp.utilities.versions import VersionSpec
+from mcp_types import CallToolResult
+from pydantic import PrivateAttr
+
+from toolmod.core.approval import Approver
+from toolmod.core.errors import CallPaused
+from toolmod.core.extensions import Plumbing, ToolCallExtensions, ToolResultExtensions
+from toolmod.core.listing import Face
+from toolmod.core.loops import awaiting
+from toolmod.core.response import ToolExecutionResponse
+from toolmod.integrations._sessions import Sessions, check_sessions, session_for
+from toolmod.integrations.fastmcp._import import ImportedSchema
+from toolmod.integrations.fastmcp._questions import Questions
+from toolmod.runtime.session import Session
+
+
+def export_tools(session: Sessions) -> Provider:
+    """A provider for `FastMCP(providers=[...])`. A function gets each request's `Context`.
+
+    That `Context`, and the `AccessToken` that the server has verified, arrive as extensions.
+    """
+    check_sessions(session)
+    return _SessionProvider(session)
+
+
+def result_extensions(result: ToolResult) -> ToolResultExtensions:
+    """What a call told its host, for the server's middleware. No client is sent any of it."""
+    return result._extensions if isinstance(result, _Result) else ToolResultExtensions()
+
+
+class _RequestContext(Context, Plumbing):
+    """A `Context` that doesn't count as who is calling: it is new for each request."""
+
+
+class _SessionProvider(Provider):
+    def __init__(self, sessions: Sessions) -> None:
+        super().__init__()
+        self._sessions = sessions
+
+    async def get_tasks(self) -> Sequence[FastMCPComponent]:
+        return []  # The default lists the tools at startup, when there is no caller.
+
+    async def _list_tools(self) -> Sequence[Tool]:
+        session = self._session()
+        faces = await _permitted(await session._listed(awaiting))
+        return [_SessionTool.of(session, face) for face in faces]
+
+    async def _get_tool(self, name: str, version: VersionSpec | None = None) -> Tool | None:
+        session = self._session()
+        face = await session._face_named(name, awaiting)
+        return _SessionTool.of(session, face) if face else None
+
+    def _session(self) -> Session:
+        context, sessions = get_context(), self._sessions
+        twin = _RequestContext.__new__(_RequestContext)
+        twin.__dict__ = context.__dict__
+        extensions = ToolCallExtensions()
+        extensions.insert(twin, as_type=Context)
+        if token := get_access_token():
+            extensions.insert(token, as_type=AccessToken)
+        if isinstance(sessions, Session):
+            return session_for(sessions, extensions)
+        return session_for(lambda _: sessions(context), extensions)
+
+
+async def _permitted(faces: Sequence[Face]) -> list[Face]:
+    """Without the imported tools that their own servers keep from this caller."""
+    listed: dict[int, set[str]] = {}
+    permitted = []
+    for face in faces:
+        if isinstance(own := face.draft.own, ImportedSchema):
+            if id(own.server) not in listed:
+                listed[id(own.server)] = {tool.name for tool in await own.server.list_tools()}
+            if own.slug not in listed[id(own.server)]:
+                continue
+        permitted.append(face)
+    return permitted
+
+
+class _SessionTool(Tool):
+    _session: Session = PrivateAttr()
+
+    @classmethod
+    def of(cls, session: Session, face: Face) -> Tool:
+        schema = face.shown.copy()
+        output = schema.output_parameters or {}
+        fields = {
+            "name": schema.name,
+            "title": schema.title,
+            "description": schema.description or None,
+            "parameters": schema.input_parameters,
+            "output_schema": output if output.get("type") == "object" else None,
+            "annotations": schema.annotations or None,
+            "icons": schema.extra.get("icons"),
+            "meta": schema.extra.get("_meta"),
+        }
+        tool = cls.model_validate(fields)
+        tool._session = session
+        return tool
+
+    async def run(self, arguments: dict[str, Any]) -> ToolResult:
+        questions = Questions(get_context())
+        session = self._session.with_extensions([questions])
+        if Approver not in session._extensions:
+            session = session.with_extensions([Approver(questions.ask)])
+        try:
+            return _Result.of(
+                await session._execute(self.name, arguments, awaiting, contained=True)
+            )
+        except CallPaused:
+            return questions.pause()
+
+
+class _Result(ToolResult):
+    _extensions: ToolResultExtensions = PrivateAttr(default_factory=ToolResultExtensions)
+
+    @classmethod
+    def of(cls, response: ToolExecutionResponse) -> ToolResult:
+        wire = response.to_mcp()
+        if not isinstance(wire.get("structuredContent"), dict):
+            wire.pop("structuredContent", None)
+            wire["content"] = response._blocks()
+        if "result" not in wire.get("structuredContent", ()) and "_meta" in wire:
+            # FastMCP's client would unwrap a value that a modifier has since replaced.
+            wire["_meta"].get("fastmcp", {}).pop("wrap_result", None)
+        result = cls.from_mcp_result(CallToolResult.model_validate(wire))
+        assert isinstance(result, cls)
+        result._extensions = response.extensions
+        return result

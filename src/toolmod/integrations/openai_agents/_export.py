@@ -1,0 +1,131 @@
+"""A session's tools as the SDK's function tools."""
+
+from contextvars import ContextVar
+from dataclasses import dataclass, field
+from typing import Any
+
+from agents import (
+    Agent,
+    AgentBase,
+    FunctionTool,
+    RunContextWrapper,
+    Tool,
+    ToolInputGuardrailTripwireTriggered,
+    ToolOutputGuardrailTripwireTriggered,
+)
+from agents.tool_context import ToolContext
+
+from toolmod.core.errors import ConfigurationError
+from toolmod.core.json_values import copy_json
+from toolmod.core.listing import Face
+from toolmod.core.loops import Wait, awaiting, blocking, drive
+from toolmod.core.scope import META_TOOLKIT
+from toolmod.core.tool_schema import ToolSchema
+from toolmod.integrations._sessions import Sessions, check_sessions, session_for
+from toolmod.integrations.openai_agents._attempt import Attempt
+from toolmod.integrations.openai_agents._content import to_output
+from toolmod.integrations.openai_agents._import import ImportedSchema, is_enabled
+from toolmod.integrations.openai_agents._records import record_of
+from toolmod.runtime.catalog import Entry
+from toolmod.runtime.session import Session
+
+_TRIPWIRES = (ToolInputGuardrailTripwireTriggered, ToolOutputGuardrailTripwireTriggered)
+
+# The SDK gives each call a task, and invokes the tool in a child of it.
+_begun: ContextVar[Attempt | None] = ContextVar("toolmod_attempt", default=None)
+
+
+def export_tools(session: Sessions, *, context: object = None) -> list[Tool]:
+    """The value for `Agent(tools=...)`. A run's context object arrives as an extension.
+
+    The list is made now, for `context`, and each run is shown those of them that its own session
+    has. For schemas that differ between callers, or tools that come later, use `SessionAgent`.
+    """
+    check_sessions(session)
+    if context is None and not isinstance(session, Session):
+        raise ConfigurationError(
+            "An agent's `tools` are listed before any run. Pass a `context=` to list them for, "
+            "or use `SessionAgent(session=...)`, which lists them for each run."
+        )
+    return drive(_tools(session, context, blocking))
+
+
+@dataclass
+class SessionAgent(Agent[Any]):
+    """An agent that also has the tools of `session`, listed for its caller at every turn."""
+
+    session: Sessions = field(kw_only=True)
+
+    def __post_init__(self) -> None:
+        check_sessions(self.session)
+        super().__post_init__()  # type: ignore[no-untyped-call]
+
+    async def get_all_tools(self, run_context: RunContextWrapper[Any]) -> list[Tool]:
+        tools = await super().get_all_tools(run_context)
+        for tool in await _tools(self.session, run_context.context, awaiting):
+            if isinstance(tool, FunctionTool) and await is_enabled(tool, run_context, self):
+                tools.append(tool)
+        return tools
+
+
+async def _tools(sessions: Sessions, context: object, wait: Wait) -> list[Tool]:
+    session = session_for(sessions, context)
+    listed = await session._listed(wait)
+    entries = (session._catalog or await session._load(wait)).named
+    asking = {name for name, entry in entries.items() if _may_ask(entry)}
+
+    def may_ask(face: Face) -> bool:
+        is_batch = (face.shown.toolkit, face.shown.slug) == (META_TOOLKIT, "call_tools")
+        return face.shown.name in asking or (is_batch and bool(asking))
+
+    # A function may give another caller a session with other modifiers.
+    varies = not isinstance(sessions, Session) and wait is blocking
+    return [_exported(sessions, face.shown, varies or may_ask(face)) for face in listed]
+
+
+def _may_ask(entry: Entry) -> bool:
+    """Only such a tool gets an approval rule: with one, the SDK interrupts for malformed JSON."""
+    own = entry.pipeline.own
+    if isinstance(own, ImportedSchema) and own.native.needs_approval is not False:
+        return True
+    return any(step.last for step in entry.pipeline.phases.before)
+
+
+def _exported(sessions: Sessions, schema: ToolSchema, may_ask: bool) -> FunctionTool:
+    name = schema.name
+
+    async def is_shown(run: RunContextWrapper[Any], agent: AgentBase) -> bool:
+        face = await session_for(sessions, run.context)._face_named(name, awaiting)
+        if face and isinstance(own := face.draft.own, ImportedSchema):
+            return await is_enabled(own.native, run, agent)
+        return face is not None
+
+    async def needs_approval(
+        run: RunContextWrapper[Any], arguments: dict[str, Any], call_id: str
+    ) -> bool:
+        attempt = Attempt(session_for(sessions, run.context), run, name, call_id, approved=False)
+        requests = record_of(run, call_id).requests = await attempt.begin(arguments)
+        _begun.set(None if requests else attempt)
+        return bool(requests)
+
+    async def invoke(context: ToolContext[Any], arguments: str) -> Any:
+        attempt, call_id = _begun.get(), context.tool_call_id
+        if attempt is None or not attempt.is_for(context):
+            # The SDK skips `needs_approval` only for a call that it holds approved.
+            session = session_for(sessions, context.context)
+            attempt = Attempt(session, context, name, call_id, approved=may_ask)
+        response = await attempt.finish(context, arguments)
+        if isinstance(response.exception, _TRIPWIRES):
+            raise response.exception
+        record_of(context, call_id).extensions = response.extensions
+        return to_output(response)
+
+    return FunctionTool(
+        name=name,
+        description=schema.description,
+        params_json_schema=copy_json(schema.input_parameters),
+        on_invoke_tool=invoke,
+        strict_json_schema=False,  # Strict mode would require every optional parameter.
+        is_enabled=is_shown,
+        needs_approval=needs_approval if may_ask else False,
+    )

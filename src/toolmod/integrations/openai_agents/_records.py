@@ -1,0 +1,41 @@
+"""What a run's calls have to tell the host. It is kept beside the run, which may be serialised."""
+
+import weakref
+from dataclasses import dataclass, field
+from typing import Any
+
+from agents import RunContextWrapper, ToolApprovalItem, ToolCallOutputItem
+from agents.result import RunResultBase
+
+from toolmod.core.approval import ApprovalRequest
+from toolmod.core.extensions import ToolResultExtensions
+
+
+@dataclass(slots=True)
+class Record:
+    requests: list[ApprovalRequest] = field(default_factory=list)
+    extensions: ToolResultExtensions = field(default_factory=ToolResultExtensions)
+
+
+_runs: dict[int, dict[str | None, Record]] = {}
+
+
+def record_of(run: RunContextWrapper[Any], call_id: str | None) -> Record:
+    # Each call gets a wrapper of its own, but they all share the run's `usage`.
+    key = id(run.usage)
+    if key not in _runs:
+        weakref.finalize(run.usage, _runs.pop, key, None)
+    return _runs.setdefault(key, {}).setdefault(call_id, Record())
+
+
+def approval_requests(result: RunResultBase, item: ToolApprovalItem) -> list[ApprovalRequest]:
+    """What approving one of `result.interruptions` allows: final arguments, with secrets masked.
+
+    A batch may have several. With none, approving an exported tool's call grants nothing.
+    """
+    return list(record_of(result.context_wrapper, item.call_id).requests)
+
+
+def result_extensions(result: RunResultBase, item: ToolCallOutputItem) -> ToolResultExtensions:
+    """What the call behind one of `result.new_items` told its host, if it ran in this run."""
+    return record_of(result.context_wrapper, item.call_id).extensions

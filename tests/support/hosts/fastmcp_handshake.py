@@ -1,0 +1,7 @@
+"""A FastMCP server, and its client on MCP 2025-11-25."""
+
+import functools
+
+from tests.support.hosts import fastmcp_stateless
+
+run = functools.partial(fastmcp_stateless.run, mode="legacy")

@@ -1,0 +1,27 @@
+"""A FastMCP server, and its client on MCP 2026-07-28."""
+
+import asyncio
+import json
+
+from fastmcp import Client, FastMCP
+
+from toolmod.integrations.fastmcp import export_tools
+
+
+def run(session, model, context, approve, mode="2026-07-28"):
+    server = FastMCP("shop", providers=[export_tools(lambda _: session.with_extensions([context]))])
+
+    async def answer(message, *_):
+        return {"approve": approve(message)}
+
+    async def converse():
+        async with Client(server, mode=mode, elicitation_handler=answer) as client:
+            listed = await client.list_tools()
+            tools = {tool.name: tool.input_schema for tool in listed}
+            text, everything = None, json.dumps([tool.model_dump(mode="json") for tool in listed])
+            while call := model.turn(tools, text, everything):
+                result = await client.call_tool(*call, raise_on_error=False)
+                text = "\n".join(block.text for block in result.content)
+                everything = repr(result)
+
+    asyncio.run(converse())
