@@ -1,0 +1,52 @@
+"""What must get across the pipeline, or across a framework, unchanged."""
+
+from collections.abc import Iterator
+from contextlib import contextmanager
+from typing import Any, TypeAlias
+
+from toolmod.core.errors import CallPaused, ModifierError
+from toolmod.core.params import ToolExecuteParams
+from toolmod.core.response import ToolExecutionResponse
+
+Signals: TypeAlias = tuple[type[Exception], ...]
+"""The exceptions with which a framework steers its run."""
+
+_UNPARSED = "__invalid_json__"
+
+
+@contextmanager
+def signals_as_pauses(signals: Signals) -> Iterator[None]:
+    """Inside the pipeline, which lets only `CallPaused` through."""
+    try:
+        yield
+    except signals as signal:
+        raise CallPaused from signal
+
+
+@contextmanager
+def pauses_as_signals(signals: Signals) -> Iterator[None]:
+    """Outside the pipeline: raise again what a tool or modifier raised for the framework."""
+    try:
+        yield
+    except (CallPaused, ModifierError) as error:
+        if isinstance(error.__cause__, signals):
+            raise error.__cause__ from None
+        raise
+
+
+def unless_signalled(response: ToolExecutionResponse, signals: Signals) -> ToolExecutionResponse:
+    """The pipeline takes a signal from a tool that wasn't imported for a crash."""
+    if isinstance(response.exception, signals):
+        raise response.exception
+    return response
+
+
+def wrap_unparsed(text: str) -> dict[str, Any]:
+    """Arguments that are no JSON object, as the dict on which a framework insists."""
+    return {_UNPARSED: text}
+
+
+def as_params(arguments: dict[str, Any], call_id: str | None) -> ToolExecuteParams:
+    """The call as the model made it. The pipeline repairs or refuses text that was wrapped."""
+    sent = arguments.get(_UNPARSED, arguments) if len(arguments) == 1 else arguments
+    return ToolExecuteParams(arguments=sent, call_id=call_id)

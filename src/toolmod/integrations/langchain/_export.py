@@ -1,0 +1,107 @@
+"""A session's tools as LangChain's."""
+
+from dataclasses import replace
+from typing import Annotated, Any
+
+from langchain_core.messages import ToolMessage
+from langchain_core.runnables import RunnableConfig, ensure_config
+from langchain_core.tools import BaseTool
+from langgraph._internal._constants import CONFIG_KEY_RUNTIME
+from langgraph.prebuilt import ToolRuntime
+from langgraph.types import Command
+from pydantic import BaseModel, PrivateAttr
+
+from toolmod.core.errors import ConfigurationError
+from toolmod.core.loops import Wait, awaiting, blocking, drive
+from toolmod.core.tool_schema import ToolSchema
+from toolmod.integrations._crossing import (
+    as_params,
+    pauses_as_signals,
+    unless_signalled,
+    wrap_unparsed,
+)
+from toolmod.integrations._sessions import Sessions, check_sessions, session_for
+from toolmod.integrations.langchain._interrupts import with_interrupts
+from toolmod.integrations.langchain._messages import to_message
+from toolmod.integrations.langchain._run import RETURN_DIRECT, SIGNALS, Run
+from toolmod.runtime.session import Session
+
+
+def export_tools(session: Sessions, *, context: object = None) -> list[BaseTool]:
+    """The session's tools, for `create_agent`, `ToolNode` or `bind_tools`.
+
+    The list is made now, as a run with `context` would see it. Each call then gets its own run's
+    context as an extension and, if `session` is a function, the session that it gives for that.
+    """
+    check_sessions(session)
+    if context is None and not isinstance(session, Session):
+        raise ConfigurationError(
+            "LangChain fixes its tools before a run, so a function needs a `context=` to list them "
+            "for. To give each caller their own list, use `export_middleware`."
+        )
+    return [export_tool(session, schema) for schema in session_for(session, context).tools()]
+
+
+def export_tool(sessions: Sessions, schema: ToolSchema) -> BaseTool:
+    meta = schema.extra.get("_meta")
+    tool = _ExportedTool(
+        name=schema.name,
+        description=schema.description,
+        args_schema={"properties": {}, **schema.input_parameters},
+        return_direct=isinstance(meta, dict) and meta.get(RETURN_DIRECT) is True,
+    )
+    tool._sessions = sessions
+    return tool
+
+
+class _Injected(BaseModel):
+    """Has `ToolNode` supply its runtime, under a name that leaves `runtime` to the tool."""
+
+    toolmod_runtime: Annotated[Any, ToolRuntime]
+
+
+class _ExportedTool(BaseTool):
+    _sessions: Sessions = PrivateAttr()
+
+    def get_input_schema(self, config: RunnableConfig | None = None) -> type[BaseModel]:
+        return _Injected
+
+    def _to_args_and_kwargs(self, tool_input: Any, tool_call_id: str | None) -> Any:
+        # As keywords, parameters named `config` or `run_manager` would be taken for LangChain's.
+        arguments = dict(tool_input) if isinstance(tool_input, dict) else wrap_unparsed(tool_input)
+        runtime = arguments.pop("toolmod_runtime", None)
+        return (arguments, tool_call_id, runtime if isinstance(runtime, ToolRuntime) else None), {}
+
+    def _filter_injected_args(self, tool_input: dict[str, Any]) -> dict[str, Any]:
+        return {key: value for key, value in tool_input.items() if key != "toolmod_runtime"}
+
+    def _run(self, *call: Any) -> Any:
+        return drive(self._call(blocking, *call))
+
+    async def _arun(self, *call: Any) -> Any:
+        return await self._call(awaiting, *call)
+
+    async def _call(
+        self,
+        wait: Wait,
+        arguments: dict[str, Any],
+        call_id: str | None,
+        runtime: ToolRuntime[Any, Any] | None,
+    ) -> Any:
+        config = ensure_config()
+        context = getattr(config["configurable"].get(CONFIG_KEY_RUNTIME), "context", None)
+        run = Run(runtime)
+        session = with_interrupts(session_for(self._sessions, context), config, runtime)
+        session = session.with_extensions([run])
+        with pauses_as_signals(SIGNALS):
+            response = await session._execute(self.name, as_params(arguments, call_id), wait)
+        message = to_message(unless_signalled(response, SIGNALS), self.name, call_id or "")
+        if run.commands:
+            *earlier, last = run.commands
+            return [*earlier, _answered(last, message)] if earlier else _answered(last, message)
+        return message.content if call_id is None else message
+
+
+def _answered(command: Command[Any], message: ToolMessage) -> Command[Any]:
+    update = command.update or {}
+    return replace(command, update={**update, "messages": [*update.get("messages", ()), message]})

@@ -1,0 +1,58 @@
+"""Between a response and a `ToolMessage`."""
+
+from typing import Any
+
+from langchain_core.messages import ToolMessage
+
+from toolmod.core.content import Block, as_text, read_data, texts_of
+from toolmod.core.extensions import ToolResultExtensions
+from toolmod.core.response import ToolExecutionResponse
+from toolmod.integrations._unsaved import pack, unpack
+
+
+def result_extensions(message: ToolMessage) -> ToolResultExtensions:
+    """What the tool told its host. A message that was loaded from a checkpoint has none."""
+    return unpack(message.artifact)
+
+
+def to_message(response: ToolExecutionResponse, name: str, call_id: str) -> ToolMessage:
+    content: str | list[str | dict[Any, Any]] = response.text
+    if any(map(_is_image, response.content)):
+        content = [_to_block(block) for block in response._blocks()]
+    return ToolMessage(
+        content,
+        name=name,
+        tool_call_id=call_id,
+        status="success" if response.successful else "error",
+        artifact=pack(response.extensions),
+    )
+
+
+def from_message(message: ToolMessage) -> ToolExecutionResponse:
+    blocks = [_from_block(dict(block)) for block in message.content_blocks]
+    if message.status == "error":
+        response = ToolExecutionResponse.from_mcp({"content": blocks, "isError": True})
+    else:
+        response = ToolExecutionResponse(data=read_data(texts_of(blocks)), content=blocks)
+    if message.artifact is not None:
+        response.extensions.insert(message.artifact)
+    return response
+
+
+def _is_image(block: Block) -> bool:
+    return block.get("type") == "image" and "data" in block and "mimeType" in block
+
+
+def _to_block(block: Block) -> dict[str, Any]:
+    if _is_image(block):
+        return {"type": "image", "base64": block["data"], "mime_type": block["mimeType"]}
+    return {"type": "text", "text": as_text(block)}
+
+
+def _from_block(block: dict[str, Any]) -> Block:
+    kind = block["type"]
+    if kind in ("image", "audio") and "base64" in block:
+        return {"type": kind, "data": block["base64"], "mimeType": block.get("mime_type")}
+    if "url" in block:
+        return {"type": "resource_link", "name": kind, "uri": block["url"]}
+    return {"type": "text", "text": as_text(block)}

@@ -1,0 +1,107 @@
+"""A session's tools as a Pydantic AI toolset."""
+
+from typing import Any
+
+from pydantic_ai import AbstractToolset, RunContext, ToolDefinition, ToolsetTool
+from pydantic_ai.exceptions import ApprovalRequired
+from pydantic_ai.tools import ToolAnnotations
+
+from toolmod.core.errors import CallPaused
+from toolmod.core.json_values import parse_container
+from toolmod.core.tool_schema import ToolSchema
+from toolmod.integrations._approvals import Approvals
+from toolmod.integrations._crossing import (
+    as_params,
+    pauses_as_signals,
+    unless_signalled,
+    wrap_unparsed,
+)
+from toolmod.integrations._sessions import Sessions, check_sessions, session_for
+from toolmod.integrations.pydantic_ai._messages import to_return
+from toolmod.integrations.pydantic_ai._run import HINTS, SEQUENTIAL, SIGNALS, Run
+
+
+def export_tools(session: Sessions) -> AbstractToolset[Any]:
+    """The session's tools, as one of an agent's `toolsets`, listed anew for each step.
+
+    Each call gets its run's deps as an extension and, if `session` is a function, the session that
+    it gives for them.
+    """
+    check_sessions(session)
+    return ExportedToolset(session)
+
+
+class ExportedToolset(AbstractToolset[Any]):
+    def __init__(self, sessions: Sessions) -> None:
+        self._sessions = sessions
+
+    @property
+    def id(self) -> None:
+        return None
+
+    async def get_tools(self, ctx: RunContext[Any]) -> dict[str, ToolsetTool[Any]]:
+        schemas = await session_for(self._sessions, ctx.deps).atools()
+        return {schema.name: self.export_tool(schema) for schema in schemas}
+
+    def export_tool(self, schema: ToolSchema) -> ToolsetTool[Any]:
+        meta = schema.extra.get("_meta")
+        hints = {field: schema.annotations.get(hint) for field, hint in HINTS.items()}
+        definition = ToolDefinition(
+            name=schema.name,
+            description=schema.description,
+            parameters_json_schema=schema.input_parameters,
+            annotations=ToolAnnotations(**hints) if schema.annotations else None,
+            sequential=isinstance(meta, dict) and meta.get(SEQUENTIAL) is True,
+        )
+        return ToolsetTool(
+            toolset=self, tool_def=definition, max_retries=1, args_validator=_Unchecked()
+        )
+
+    async def call_tool(
+        self, name: str, tool_args: dict[str, Any], ctx: RunContext[Any], tool: ToolsetTool[Any]
+    ) -> Any:
+        session = session_for(self._sessions, ctx.deps).with_extensions([Run(ctx)])
+        call = [ctx.conversation_id, ctx.tool_call_id, name]
+        shown = _digests_in(ctx.tool_call_metadata)
+        approvals = Approvals(session, call, ctx.tool_call_approved, shown)
+        params = as_params(tool_args, ctx.tool_call_id)
+        try:
+            with pauses_as_signals(SIGNALS):
+                response = await approvals.session.aexecute_tool(name, params)
+        except CallPaused:
+            if not approvals.requests:
+                raise
+            await approvals.remember()
+            raise ApprovalRequired(_question(approvals)) from None
+        return to_return(
+            unless_signalled(response, SIGNALS), ctx.tool_name or name, ctx.tool_call_id or ""
+        )
+
+
+class _Unchecked:
+    """Leaves the arguments to the pipeline, whose refusal uses up no retry."""
+
+    def validate_json(self, input: str | bytes | bytearray, **options: Any) -> dict[str, Any]:
+        text = input if isinstance(input, str) else input.decode(errors="replace")
+        parsed = parse_container(text)
+        return parsed if isinstance(parsed, dict) else wrap_unparsed(text)
+
+    def validate_python(self, input: Any, **options: Any) -> Any:
+        return input
+
+
+def _question(approvals: Approvals) -> dict[str, Any]:
+    calls = [
+        {"tool": request.tool, "toolkit": request.toolkit, "arguments": request.arguments}
+        for request in approvals.requests
+    ]
+    question = "\n".join(map(str, approvals.requests))
+    return {"question": question, "calls": calls, "digests": approvals.digests}
+
+
+def _digests_in(metadata: object) -> list[str] | None:
+    """What a yes is for, if the host handed the question's metadata back with it."""
+    match metadata:
+        case {"digests": list(digests)}:
+            return digests
+    return None

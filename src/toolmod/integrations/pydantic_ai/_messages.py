@@ -1,0 +1,67 @@
+"""Between a response and what a Pydantic AI tool returns."""
+
+import base64
+from typing import Any
+
+from pydantic_ai import BinaryContent, ToolReturn, ToolReturnPart
+from pydantic_ai.exceptions import ToolFailed, ToolFailedError
+
+from toolmod.core.content import Block, as_text
+from toolmod.core.extensions import ToolResultExtensions
+from toolmod.core.response import ToolExecutionResponse
+from toolmod.integrations._unsaved import pack, unpack
+
+
+def result_extensions(part: ToolReturnPart) -> ToolResultExtensions:
+    """What the tool told its host. A part that was loaded from saved messages has none."""
+    return unpack(part.metadata)
+
+
+def to_return(response: ToolExecutionResponse, name: str, call_id: str) -> ToolReturn[Any]:
+    """A failure is raised, in a way that the model reads and that uses up no retry."""
+    parts = [_to_part(block) for block in response._blocks()]
+    has_images = any(isinstance(part, BinaryContent) for part in parts)
+    content = parts if has_images else response.text
+    metadata = pack(response.extensions)
+    if response.successful:
+        return ToolReturn(content, metadata=metadata)
+    if metadata is None and not has_images:
+        raise ToolFailed(response.text)
+    raise ToolFailedError(  # `ToolFailed` holds only text.
+        ToolReturnPart(name, content, call_id, metadata=metadata, outcome="failed")
+    )
+
+
+def from_return(result: object) -> ToolExecutionResponse:
+    full: ToolReturn[Any] = result if isinstance(result, ToolReturn) else ToolReturn(result)
+    value: Any = full.return_value
+    items = value if isinstance(value, list) else [value]
+    files = [item for item in items if isinstance(item, BinaryContent)]
+    if files:
+        rest = [item for item in items if not isinstance(item, BinaryContent)]
+        value = rest[0] if len(rest) == 1 else rest or None
+    more = [full.content] if isinstance(full.content, str) else full.content or []
+    files += [item for item in more if isinstance(item, BinaryContent)]
+    if notes := [item for item in more if not isinstance(item, BinaryContent)]:
+        value = [value, *notes]
+    response = ToolExecutionResponse(data=value, content=[_from_file(file) for file in files])
+    if full.metadata is not None:
+        response.extensions.insert(full.metadata)
+    return response
+
+
+def _to_part(block: Block) -> str | BinaryContent:
+    if block.get("type") == "image":
+        try:
+            return BinaryContent(base64.b64decode(block["data"]), media_type=block["mimeType"])
+        except (KeyError, TypeError, ValueError):
+            pass  # A server's broken image must not end the run.
+    return as_text(block)
+
+
+def _from_file(file: BinaryContent) -> Block:
+    if file.is_image or file.is_audio:
+        kind = "image" if file.is_image else "audio"
+        return {"type": kind, "data": file.base64, "mimeType": file.media_type}
+    resource = {"uri": f"file:{file.identifier}", "blob": file.base64, "mimeType": file.media_type}
+    return {"type": "resource", "resource": resource}

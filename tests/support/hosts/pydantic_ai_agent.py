@@ -1,0 +1,35 @@
+"""A Pydantic AI agent on `export_tools`."""
+
+import asyncio
+
+from pydantic_ai import Agent, DeferredToolRequests, ModelResponse, TextPart, ToolCallPart
+from pydantic_ai.models.function import FunctionModel
+
+from toolmod.integrations.pydantic_ai import export_tools
+
+
+def run(session, model, context, approve):
+    async def reply(messages, info):
+        last = messages[-1].parts[-1]
+        result = None if last.part_kind == "user-prompt" else str(last.content)
+        schemas = {tool.name: tool.parameters_json_schema for tool in info.function_tools}
+        call = model.turn(schemas, result, repr([messages, info.function_tools]))
+        return ModelResponse([TextPart("Done.") if call is None else ToolCallPart(*call)])
+
+    agent = Agent(
+        FunctionModel(reply),
+        toolsets=[export_tools(session)],
+        output_type=[str, DeferredToolRequests],
+    )
+
+    async def converse():
+        result = await agent.run("Go.", deps=context)
+        while isinstance(paused := result.output, DeferredToolRequests):
+            answers = {id: approve(asked["question"]) for id, asked in paused.metadata.items()}
+            result = await agent.run(
+                message_history=result.all_messages(),
+                deferred_tool_results=paused.build_results(approvals=answers),
+                deps=context,
+            )
+
+    asyncio.run(converse())
