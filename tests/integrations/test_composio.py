@@ -202,6 +202,11 @@ def test_an_after_modifier_sees_and_may_mend_a_tools_failure(service):
     assert (response.error_kind, response.data) == (None, {"note": "No such repo"})
 
 
+def test_an_error_added_to_a_success_still_reaches_the_model():
+    warn = after_execute(lambda _, __, response: {**response, "error": "Stale."})
+    assert local(warn).execute_tool("greet", {}).data == {"result": "hello you", "error": "Stale."}
+
+
 @pytest.mark.parametrize(("status", "kind"), [(401, "denied"), (503, "unavailable")])
 def test_a_call_that_no_tool_answered_skips_after_modifiers(service, status, kind):
     service.reply = status, {"error": {"message": "Bad key sk-123"}}

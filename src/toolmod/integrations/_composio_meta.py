@@ -54,7 +54,7 @@ def _our_results(entries: list[Any]) -> list[Any]:
         result = {k: v for k, v in result.items() if k not in ("index", "response")} | response
         # The error stands twice. If a modifier rewrote one, the other may be what it hid.
         if entry.get("error") not in (None, response.get("error")):
-            result["error"] = "The tool failed."
+            result |= {"successful": False, "error": None}
         error = error_in(result)
         results.append(result | {"successful": error is None, "error": error})
     return results

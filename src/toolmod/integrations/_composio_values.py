@@ -76,9 +76,11 @@ def after(
     data = meta.data.to_theirs(data) if meta else data
     given = {"data": copy_json(data), "error": response.error, "successful": response.successful}
     result = to_json(_checked(theirs(*_their_names(tool, toolkit), given), dict))
-    response.error = error_in(result)
-    left = result.get("data", {})
-    if added := {key: value for key, value in result.items() if key not in _ENVELOPE}:
+    added = {key: value for key, value in result.items() if key not in _ENVELOPE}
+    if error_in(result) is None and result.get("error") not in (None, response.error):
+        added["error"] = result["error"]  # the SDK would show it to the model, beside the data
+    response.error, left = error_in(result), result.get("data", {})
+    if added:
         left = (left if isinstance(left, dict) else {"result": left}) | added
     if dump_json(left) != dump_json(data):  # `==` would miss a change from 1 to True
         if is_wrapped and isinstance(left, dict) and list(left) == ["result"]:
