@@ -338,7 +338,7 @@ def test_a_tools_own_interrupt_passes_through_after_an_approval(chat, imported):
 
 def test_an_imported_tool_gets_the_runtime_and_state_and_never_a_forged_one(chat):
     @tool
-    async def who(runtime: ToolRuntime, state: Annotated[dict, InjectedState]) -> str:
+    async def who(runtime: ToolRuntime[User], state: Annotated[dict, InjectedState]) -> str:
         """Say who calls."""
         return f"{runtime.context.name} {runtime.tool_call_id} {state['messages'][0].content}"
 
@@ -371,7 +371,7 @@ def test_an_imported_tools_command_reaches_the_graph_with_its_answer_modified(ch
         colour: str
 
     @tool
-    def paint(runtime: ToolRuntime) -> Command:
+    def paint(runtime: ToolRuntime[User]) -> Command:
         """Paint."""
         answer = ToolMessage("painted", tool_call_id=runtime.tool_call_id)
         return Command(update={"colour": "red", "messages": [answer]})

@@ -72,7 +72,7 @@ class _Imported:
             if error.title != (getattr(schema, "model_config", {}).get("title") or schema.__name__):
                 raise  # from the tool's body
             raise rejection(error, call["args"]) from error
-        answers = []
+        answers: list[ToolMessage] = []
         for output in result if isinstance(result, list) else [result]:
             answers += self._divert(output, call, run) if isinstance(output, Command) else [output]
         return from_message(answers[-1]) if answers else ToolExecutionResponse()
