@@ -8,7 +8,7 @@ try:
     from composio.core.models._modifiers import Modifier as TheirModifier
 except ModuleNotFoundError as error:
     raise ModuleNotFoundError(
-        "toolmod.integrations.composio needs its extra: pip install 'toolmod[composio]'"
+        "This module needs the `composio` extra: pip install 'toolmod[composio]'."
     ) from error
 
 from toolmod.core.errors import ConfigurationError
