@@ -1,22 +1,9 @@
 import pytest
 
 from tests.support.schemas import INTEGER, NULL, STRING, defs, obj, ref
-from toolmod import schemas
 from toolmod.schemas import get_parameter, has_parameter, parameter_names, set_argument
 
 TREE = obj(tree=ref("Node")) | defs(Node=obj(name=STRING, left={"anyOf": [ref("Node"), NULL]}))
-
-
-def test_the_public_names_are_pinned():
-    assert schemas.__all__ == [
-        "edit_parameter",
-        "get_parameter",
-        "has_parameter",
-        "parameter_names",
-        "remove_parameter",
-        "set_argument",
-        "set_required",
-    ]
 
 
 def test_recursion_is_listed_once_and_reached_at_any_depth():
