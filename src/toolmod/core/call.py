@@ -97,6 +97,8 @@ class Call:
                         response = await self._invoke(self.params, self.wait)
                 except ToolmodError as error:
                     response = self.failed(error)
+            if secrets := self.params.extensions.get(Secrets):
+                response = secrets._mask_declared(response)
             return await self.after(response) if self.phases.after else response
         except BaseException as error:
             await self.abandon(error)

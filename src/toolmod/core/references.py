@@ -11,6 +11,7 @@ from typing import TYPE_CHECKING, Any, Literal, TypeAlias
 from toolmod.core.errors import ConfigurationError, MissingExtension
 from toolmod.core.extensions import ToolCallExtensions, type_name
 from toolmod.core.json_values import SCALARS, to_json
+from toolmod.core.redaction import Secrets
 
 if TYPE_CHECKING:
     from typing_extensions import TypeForm
@@ -28,13 +29,18 @@ class FromExtension:
 
     def resolve(self, extensions: ToolCallExtensions) -> Any:
         """This caller's value. Raises `MissingExtension` if it is absent or `None`."""
+        return self._formatted(revealed(self._find(extensions)))
+
+    def _find(self, extensions: ToolCallExtensions) -> Any:
         value = extensions.require(self.key)
         for part in self.attribute.split(".") if self.attribute else ():
             value = value.get(part) if isinstance(value, Mapping) else getattr(value, part, None)
         # A tool may read `None` as "no filter", and callers who lack a value must not share one.
         if value is None:
             raise MissingExtension(f"{self!r} has no value for this caller.")
-        value = revealed(value)
+        return value
+
+    def _formatted(self, value: Any) -> Any:
         return value if self.format is None else self.format.format(value)
 
     def __repr__(self) -> str:
@@ -60,9 +66,13 @@ def from_extension(
 
 
 def resolve_setting(value: Any, extensions: ToolCallExtensions) -> Any:
-    """A setting as a fresh JSON value, with each `from_extension` in it read for this caller."""
+    """A setting as a fresh JSON value, with each `from_extension` in it read for this caller.
+
+    A pydantic secret is unwrapped, and from then on masked in all that the call shows.
+    """
     if isinstance(value, FromExtension):
-        value = value.resolve(extensions)
+        value = value._formatted(_declared(value._find(extensions), extensions))
+    value = _declared(value, extensions)
     if type(value) in SCALARS:
         return value
     if isinstance(value, Mapping):
@@ -70,7 +80,7 @@ def resolve_setting(value: Any, extensions: ToolCallExtensions) -> Any:
     if isinstance(value, (list, tuple)):
         return [resolve_setting(item, extensions) for item in value]
     try:
-        return to_json(revealed(value))
+        return to_json(value)
     except ValueError:
         kind = type(value).__name__
         raise ConfigurationError(
@@ -123,6 +133,14 @@ def digest(value: object) -> str:
 def revealed(value: Any) -> Any:
     """The value inside a pydantic secret, which would otherwise be written as stars."""
     return value.get_secret_value() if hasattr(value, "get_secret_value") else value
+
+
+def _declared(value: Any, extensions: ToolCallExtensions) -> Any:
+    inner = revealed(value)
+    # A tool's view of its extensions, a subclass, can't be written to.
+    if inner is not value and type(extensions) is ToolCallExtensions:
+        Secrets.of(extensions)._declare(inner)
+    return inner
 
 
 def _identity(value: Any) -> object:

@@ -30,12 +30,12 @@ def defaults(arguments: Mapping[str, Any], *, tools: Names = (), toolkits: Names
     """Make each parameter optional, and give the tool this value when the model gives none.
 
     The schema shows a constant, which must be one that the parameter takes. A value that is or
-    holds a `from_extension` is never shown, and is read only when it is needed.
+    holds a `from_extension` or a pydantic secret is never shown, and is read only when needed.
     """
     values = mapping_of(arguments, "defaults' `arguments`")
     scope, modifier = Scope(tools, toolkits), Modifier()
     for name, value in values.items():
-        constant = not _depends_on_caller(value)
+        constant = not _is_private(value)
         setting = resolve_setting(value, ToolCallExtensions()) if constant else value
         fill = _fill(name, setting, values).within(scope.tools, scope.toolkits, parameter=name)
         modifier = modifier.and_then(_show(name, setting, constant, scope)).and_then(fill)
@@ -88,7 +88,7 @@ def _is_left_out(arguments: Any, name: str, own: dict[str, Any], filled: Collect
     return key not in arguments
 
 
-def _depends_on_caller(value: Any) -> bool:
+def _is_private(value: Any) -> bool:
     if isinstance(value, (Mapping, list, tuple)):
-        return any(map(_depends_on_caller, value.values() if isinstance(value, Mapping) else value))
-    return isinstance(value, FromExtension)
+        return any(map(_is_private, value.values() if isinstance(value, Mapping) else value))
+    return isinstance(value, FromExtension) or hasattr(value, "get_secret_value")

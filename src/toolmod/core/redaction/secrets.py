@@ -16,10 +16,11 @@ if TYPE_CHECKING:
 class Secrets(Plumbing):
     """An extension that holds a call's secret values, for whatever shows or logs that call."""
 
-    __slots__ = ("_values",)
+    __slots__ = ("_declared", "_values")
 
     def __init__(self) -> None:
         self._values: set[str] = set()
+        self._declared: frozenset[str] = frozenset()
 
     @staticmethod
     def of(extensions: ToolCallExtensions) -> Secrets:
@@ -45,6 +46,16 @@ class Secrets(Plumbing):
     def mask_response(self, response: ToolExecutionResponse) -> ToolExecutionResponse:
         """`mask`, in place, for all that a model could read of `response`."""
         return Redactor(values=self._values).mask_response(response)
+
+    def _declare(self, value: object) -> None:
+        """`add`, for a value that was a pydantic secret. No modifier need ask to have it masked."""
+        self.add(value)
+        self._declared = self._declared.union(leaves(value))
+
+    def _mask_declared(self, response: ToolExecutionResponse) -> ToolExecutionResponse:
+        if not self._declared:
+            return response
+        return Redactor(presets=(), values=self._declared).mask_response(response)
 
     def __repr__(self) -> str:
         return f"<Secrets: {len(self._values)} hidden>"
