@@ -167,7 +167,7 @@ def test_what_cannot_be_exported_or_imported_is_named(bank):
     with pytest.raises(ConfigurationError, match=r"toolbox\.session\(\)"):
         export_tools(Toolbox([]))
     with pytest.raises(ConfigurationError, match="export_middleware"):
-        export_tools(lambda user: bank())
+        export_tools(lambda user: {ANN.name: bank()}[user.name])
     with pytest.raises(ConfigurationError, match="not a str"):
         import_tools("search")
 

@@ -182,7 +182,7 @@ def test_each_caller_has_its_own_list():
 
 def test_what_cannot_be_exported_or_imported_is_explained():
     with pytest.raises(ConfigurationError, match="SessionAgent"):
-        export_tools(lambda user: None)
+        export_tools(lambda user: Toolbox([]).session(id=user.name))
     with pytest.raises(ConfigurationError, match="WebSearchTool"):
         import_tools([WebSearchTool()])
 

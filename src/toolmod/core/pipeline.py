@@ -53,7 +53,7 @@ class Pipeline:
         self.readable = draft.own.copy() if any(step.needs for step in steps) else draft.own
         self.draft = draft
         self.steps = steps
-        self.phases = Phases.of([step for step in steps if draft.admits(step)])
+        self.phases = self._phases_of(draft)
         self._shared = shared
         self._per_caller = in_order(steps, SCHEMA)[len(shared) :]
         self._limits = limits
@@ -108,7 +108,10 @@ class Pipeline:
         """The phases for one caller, whose schema may have parameters that others' lack."""
         if face is self.face:
             return self.phases
-        return Phases.of([step for step in self.steps if face.draft.admits(step)])
+        return self._phases_of(face.draft)
+
+    def _phases_of(self, draft: Draft) -> Phases:
+        return Phases.of([*filter(draft.admits, self.steps), *self.own._own_steps()])
 
     def _face_of(self, draft: Draft) -> Face:
         keeps_shape = all(step.keeps_shape for step in self.phases.around + self.phases.after)

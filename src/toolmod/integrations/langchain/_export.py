@@ -6,12 +6,11 @@ from typing import Annotated, Any
 from langchain_core.messages import ToolMessage
 from langchain_core.runnables import RunnableConfig, ensure_config
 from langchain_core.tools import BaseTool
-from langgraph._internal._constants import CONFIG_KEY_RUNTIME
 from langgraph.prebuilt import ToolRuntime
+from langgraph.runtime import get_runtime
 from langgraph.types import Command
 from pydantic import BaseModel, PrivateAttr
 
-from toolmod.core.errors import ConfigurationError
 from toolmod.core.loops import Wait, awaiting, blocking, drive
 from toolmod.core.tool_schema import ToolSchema
 from toolmod.integrations._crossing import (
@@ -20,11 +19,10 @@ from toolmod.integrations._crossing import (
     unless_signalled,
     wrap_unparsed,
 )
-from toolmod.integrations._sessions import Sessions, check_sessions, session_for
-from toolmod.integrations.langchain._interrupts import with_interrupts
+from toolmod.integrations._sessions import Sessions, listing_ahead, session_for
 from toolmod.integrations.langchain._messages import to_message
+from toolmod.integrations.langchain._questions import with_interrupts
 from toolmod.integrations.langchain._run import RETURN_DIRECT, SIGNALS, Run
-from toolmod.runtime.session import Session
 
 
 def export_tools(session: Sessions, *, context: object = None) -> list[BaseTool]:
@@ -33,13 +31,9 @@ def export_tools(session: Sessions, *, context: object = None) -> list[BaseTool]
     The list is made now, as a run with `context` would see it. Each call then gets its own run's
     context as an extension and, if `session` is a function, the session that it gives for that.
     """
-    check_sessions(session)
-    if context is None and not isinstance(session, Session):
-        raise ConfigurationError(
-            "LangChain fixes its tools before a run, so a function needs a `context=` to list them "
-            "for. To give each caller their own list, use `export_middleware`."
-        )
-    return [export_tool(session, schema) for schema in session_for(session, context).tools()]
+    with listing_ahead(session, context, instead="export_middleware") as caller:
+        schemas = session_for(session, caller).tools()
+    return [export_tool(session, schema) for schema in schemas]
 
 
 def export_tool(sessions: Sessions, schema: ToolSchema) -> BaseTool:
@@ -89,7 +83,7 @@ class _ExportedTool(BaseTool):
         runtime: ToolRuntime[Any, Any] | None,
     ) -> Any:
         config = ensure_config()
-        context = getattr(config["configurable"].get(CONFIG_KEY_RUNTIME), "context", None)
+        context = getattr(get_runtime(), "context", None)  # Outside a graph there is no runtime.
         run = Run(runtime)
         session = with_interrupts(session_for(self._sessions, context), config, runtime)
         session = session.with_extensions([run])

@@ -11,16 +11,15 @@ from typing import Any
 from agents import RunContextWrapper
 from agents.tool_context import ToolContext
 
-from toolmod import around_execute, before_execute
+from toolmod import around_execute
 from toolmod.core.approval import ApprovalRequest, Approver
 from toolmod.core.errors import CallPaused, ToolDenied
 from toolmod.core.extensions import Plumbing
 from toolmod.core.identity import caller_digest
 from toolmod.core.params import ToolExecuteParams
 from toolmod.core.response import ToolExecutionResponse
-from toolmod.core.tool_schema import ToolSchema
 from toolmod.integrations._approvals import Approvals
-from toolmod.integrations.openai_agents._import import ImportedSchema, Run, confirm
+from toolmod.integrations.openai_agents._run import Run
 from toolmod.runtime.session import Session
 
 _NOT_ASKED = "This call did not run: nobody approved it for this caller with these arguments."
@@ -51,7 +50,7 @@ class Attempt(Plumbing):
         """Take the call as far as its tools, and return what must be approved first."""
         if self._has_own_approver:
             return []
-        session = self._session.with_modifiers([_own_rule, _hold])
+        session = self._session.with_modifiers([_hold])
         task = self._task = asyncio.create_task(self._call(session, arguments))
         task.add_done_callback(lambda _: self._held.set())
         if owner := asyncio.current_task():  # A guardrail may see that `finish` is never called.
@@ -79,15 +78,6 @@ class Attempt(Plumbing):
             if self._released.is_set():
                 raise ToolDenied(_NOT_ASKED) from None
             raise
-
-
-@before_execute(name="needs_approval", last=True)
-async def _own_rule(
-    tool: str, toolkit: str, params: ToolExecuteParams, schema: ToolSchema
-) -> ToolExecuteParams:
-    if isinstance(schema, ImportedSchema):
-        await confirm(schema, params)
-    return params
 
 
 @around_execute(name="openai_agents")

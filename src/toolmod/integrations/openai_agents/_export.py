@@ -10,26 +10,23 @@ from agents import (
     FunctionTool,
     RunContextWrapper,
     Tool,
-    ToolInputGuardrailTripwireTriggered,
-    ToolOutputGuardrailTripwireTriggered,
 )
 from agents.tool_context import ToolContext
 
-from toolmod.core.errors import ConfigurationError
 from toolmod.core.json_values import copy_json
 from toolmod.core.listing import Face
 from toolmod.core.loops import Wait, awaiting, blocking, drive
 from toolmod.core.scope import META_TOOLKIT
 from toolmod.core.tool_schema import ToolSchema
-from toolmod.integrations._sessions import Sessions, check_sessions, session_for
+from toolmod.integrations._crossing import unless_signalled
+from toolmod.integrations._sessions import Sessions, check_sessions, listing_ahead, session_for
 from toolmod.integrations.openai_agents._attempt import Attempt
-from toolmod.integrations.openai_agents._content import to_output
 from toolmod.integrations.openai_agents._import import ImportedSchema, is_enabled
+from toolmod.integrations.openai_agents._messages import to_output
 from toolmod.integrations.openai_agents._records import record_of
+from toolmod.integrations.openai_agents._run import SIGNALS
 from toolmod.runtime.catalog import Entry
 from toolmod.runtime.session import Session
-
-_TRIPWIRES = (ToolInputGuardrailTripwireTriggered, ToolOutputGuardrailTripwireTriggered)
 
 # The SDK gives each call a task, and invokes the tool in a child of it.
 _begun: ContextVar[Attempt | None] = ContextVar("toolmod_attempt", default=None)
@@ -41,13 +38,8 @@ def export_tools(session: Sessions, *, context: object = None) -> list[Tool]:
     The list is made now, for `context`, and each run is shown those of them that its own session
     has. For schemas that differ between callers, or tools that come later, use `SessionAgent`.
     """
-    check_sessions(session)
-    if context is None and not isinstance(session, Session):
-        raise ConfigurationError(
-            "An agent's `tools` are listed before any run. Pass a `context=` to list them for, "
-            "or use `SessionAgent(session=...)`, which lists them for each run."
-        )
-    return drive(_tools(session, context, blocking))
+    with listing_ahead(session, context, instead="SessionAgent(session=...)") as caller:
+        return drive(_tools(session, caller, blocking))
 
 
 @dataclass
@@ -85,9 +77,6 @@ async def _tools(sessions: Sessions, context: object, wait: Wait) -> list[Tool]:
 
 def _may_ask(entry: Entry) -> bool:
     """Only such a tool gets an approval rule: with one, the SDK interrupts for malformed JSON."""
-    own = entry.pipeline.own
-    if isinstance(own, ImportedSchema) and own.native.needs_approval is not False:
-        return True
     return any(step.last for step in entry.pipeline.phases.before)
 
 
@@ -114,9 +103,7 @@ def _exported(sessions: Sessions, schema: ToolSchema, may_ask: bool) -> Function
             # The SDK skips `needs_approval` only for a call that it holds approved.
             session = session_for(sessions, context.context)
             attempt = Attempt(session, context, name, call_id, approved=may_ask)
-        response = await attempt.finish(context, arguments)
-        if isinstance(response.exception, _TRIPWIRES):
-            raise response.exception
+        response = unless_signalled(await attempt.finish(context, arguments), SIGNALS)
         record_of(context, call_id).extensions = response.extensions
         return to_output(response)
 

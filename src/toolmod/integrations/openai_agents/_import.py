@@ -4,6 +4,7 @@ import copy
 import inspect
 from collections.abc import Iterable
 from dataclasses import dataclass, field
+from functools import partial
 from typing import Any
 
 from agents import (
@@ -26,38 +27,33 @@ from agents.tool import (
 from agents.tool_context import ToolContext
 from agents.util._approvals import evaluate_function_tool_approval
 
-from toolmod.core.approval import Approver
 from toolmod.core.content import read_data, texts_of
 from toolmod.core.errors import ConfigurationError, ToolDenied
-from toolmod.core.extensions import Plumbing
 from toolmod.core.json_values import dump_json
 from toolmod.core.params import ToolExecuteParams
 from toolmod.core.response import ToolExecutionResponse
 from toolmod.core.sources import Tool
-from toolmod.core.tool_schema import ToolSchema
-from toolmod.integrations.openai_agents._content import to_block
-
-
-@dataclass(slots=True)
-class Run(Plumbing):
-    """An extension of the calls that the SDK's runner makes."""
-
-    context: RunContextWrapper[Any]
+from toolmod.integrations._own_rules import RuledSchema
+from toolmod.integrations.openai_agents._messages import to_block
+from toolmod.integrations.openai_agents._run import Run
 
 
 @dataclass(slots=True, kw_only=True)
-class ImportedSchema(ToolSchema):
-    """Carries its tool through the pipeline, so that an export can apply its rules in time."""
+class ImportedSchema(RuledSchema):
+    """Carries its tool through the pipeline, so that an export can ask if it is enabled."""
 
     native: FunctionTool = field(repr=False, compare=False)
 
 
-def import_tools(tools: Iterable[FunctionTool], *, toolkit: str = "openai_agents") -> list[Tool]:
+def import_tools(
+    tools: FunctionTool | Iterable[FunctionTool], *, toolkit: str = "openai_agents"
+) -> list[Tool]:
     """Function tools for a `Toolbox`. Each keeps `needs_approval`, `is_enabled` and guardrails.
 
     They get the context of the run that calls them, or else of a `RunContextWrapper` extension.
     """
-    return [_imported(tool, toolkit) for tool in tools]
+    natives = tools if isinstance(tools, Iterable) else [tools]
+    return [_imported(native, toolkit) for native in natives]
 
 
 def _imported(native: FunctionTool, toolkit: str) -> Tool:
@@ -78,13 +74,15 @@ def _imported(native: FunctionTool, toolkit: str) -> Tool:
         output_parameters=native.output_json_schema,
         annotations=hints.model_dump(by_alias=True, exclude_none=True) if hints else {},
         native=native,
+        rule=None if native.needs_approval is False else partial(_needs_approval, native),
     )
 
     async def handler(params: ToolExecuteParams) -> Any:
         context = _context_for(native, params)
         if not await is_enabled(native, context, context.agent or Agent(name="toolmod")):
             raise ToolDenied("This tool is not enabled.")
-        await confirm(schema, params)
+        if await _needs_approval(native, params):
+            await schema.confirm(params)
         return _response(await _invoke(native, context))
 
     return Tool(schema, handler)
@@ -95,19 +93,12 @@ async def is_enabled(native: FunctionTool, run: RunContextWrapper[Any], agent: A
     return bool(await answer if inspect.isawaitable(answer) else answer)
 
 
-async def confirm(schema: ImportedSchema, params: ToolExecuteParams) -> None:
-    """Ask the caller's `Approver`, if the tool's own rule says so of the final arguments."""
-    context = _context_for(schema.native, params)
+async def _needs_approval(native: FunctionTool, params: ToolExecuteParams) -> bool:
+    context = _context_for(native, params)
     verdict = await evaluate_function_tool_approval(
-        schema.native, context, context.tool_arguments, context.tool_call_id
+        native, context, context.tool_arguments, context.tool_call_id
     )
-    if verdict.outcome == "invoke":
-        return
-    approver = params.extensions.get(Approver)
-    if approver is None:
-        raise ToolDenied("This call needs a person's approval, and there is nobody to ask.")
-    if inspect.isawaitable(answer := approver.confirm(schema.slug, schema.toolkit, params)):
-        await answer
+    return verdict.outcome != "invoke"
 
 
 def _context_for(native: FunctionTool, params: ToolExecuteParams) -> ToolContext[Any]:

@@ -12,14 +12,13 @@ from pydantic_ai import AbstractToolset, FunctionToolset, RunContext, RunUsage, 
 from pydantic_ai.exceptions import ApprovalRequired, CallDeferred, ModelRetry, ToolFailed
 from pydantic_ai.models.test import TestModel
 
-from toolmod.core.approval import Approver
 from toolmod.core.errors import ConfigurationError, ToolDenied, ToolError
 from toolmod.core.loops import blocking, drive
 from toolmod.core.params import ToolExecuteParams
 from toolmod.core.response import ToolExecutionResponse
 from toolmod.core.sources import Tool
-from toolmod.core.tool_schema import ToolSchema
 from toolmod.integrations._crossing import signals_as_pauses
+from toolmod.integrations._own_rules import RuledSchema
 from toolmod.integrations.pydantic_ai._messages import from_return
 from toolmod.integrations.pydantic_ai._run import HINTS, SEQUENTIAL, SIGNALS, Run
 from toolmod.runtime.functions.rejections import rejection
@@ -28,7 +27,7 @@ _Native = pydantic_ai.Tool[Any] | Callable[..., Any]
 
 
 def import_tools(
-    tools: AbstractToolset[Any] | Sequence[_Native],
+    tools: AbstractToolset[Any] | pydantic_ai.Tool[Any] | Sequence[_Native],
     *,
     toolkit: str = "pydantic_ai",
     deps: object = None,
@@ -38,16 +37,17 @@ def import_tools(
     The list is made now, as a run with `deps` would see it. Exported again, a tool gets its own
     run's context. Anywhere else it gets one with `deps`.
     """
+    if isinstance(tools, pydantic_ai.Tool):
+        tools = [tools]
     if isinstance(tools, Sequence) and not isinstance(tools, str):
         tools = FunctionToolset(tools)
     if not isinstance(tools, AbstractToolset):
         raise ConfigurationError(
             f"Expected a Pydantic AI toolset or a list of tools, not a {type(tools).__name__}."
         )
-    return [
-        Tool(_schema(definition, toolkit), _Imported(tools, definition.name, toolkit, deps).call)
-        for definition in drive(blocking(_definitions(tools, _context_for(deps))))
-    ]
+    definitions = drive(blocking(_definitions(tools, _context_for(deps))))
+    schemas = [_schema(definition, toolkit) for definition in definitions]
+    return [Tool(schema, _Imported(tools, schema, deps).call) for schema in schemas]
 
 
 def _context_for(deps: object) -> RunContext[Any]:
@@ -67,30 +67,34 @@ async def _definitions(toolset: AbstractToolset[Any], ctx: RunContext[Any]) -> l
         return [tool.tool_def for tool in (await opened.get_tools(ctx)).values()]
 
 
-def _schema(definition: ToolDefinition, toolkit: str) -> ToolSchema:
+def _schema(definition: ToolDefinition, toolkit: str) -> RuledSchema:
     hints = {hint: getattr(definition.annotations, field, None) for field, hint in HINTS.items()}
-    return ToolSchema(
+    return RuledSchema(
         slug=definition.name,
         toolkit=toolkit,
         description=definition.description or "",
         input_parameters=definition.parameters_json_schema,
         annotations={hint: value for hint, value in hints.items() if value is not None},
         extra={"_meta": {SEQUENTIAL: True}} if definition.sequential else {},
+        rule=_always if definition.kind == "unapproved" else None,
     )
+
+
+async def _always(params: ToolExecuteParams) -> bool:
+    return True
 
 
 @dataclass(frozen=True)
 class _Imported:
     toolset: AbstractToolset[Any]
-    name: str
-    toolkit: str
+    schema: RuledSchema
     deps: object
 
     async def call(self, params: ToolExecuteParams) -> ToolExecutionResponse:
         run = params.extensions.get(Run)
         ctx = replace(
             run.context if run else _context_for(self.deps),
-            tool_name=self.name,
+            tool_name=self.schema.slug,
             tool_call_id=params.call_id,
             tool_call_approved=False,  # The run's own yes may have been for another call.
         )
@@ -99,7 +103,7 @@ class _Imported:
                 try:
                     result = await self._attempt(params.arguments, ctx)
                 except ApprovalRequired:
-                    await self._confirm(params)
+                    await self.schema.confirm(params)
                     approved = replace(ctx, tool_call_approved=True)
                     result = await self._attempt(params.arguments, approved)
         except (ModelRetry, ToolFailed) as error:
@@ -109,7 +113,7 @@ class _Imported:
     async def _attempt(self, arguments: dict[str, Any], ctx: RunContext[Any]) -> object:
         """What an agent does with a call. A toolset's `call_tool` checks none of it."""
         async with _opened(self.toolset, ctx) as toolset:
-            tool = (await toolset.get_tools(ctx)).get(self.name)
+            tool = (await toolset.get_tools(ctx)).get(self.schema.slug)
             if tool is None:
                 raise ToolDenied("This tool is not available in this run.")
             try:
@@ -119,20 +123,11 @@ class _Imported:
             except ValidationError as error:
                 raise rejection(error, arguments) from error
             if tool.args_validator_func:
-                await _settled(tool.args_validator_func(ctx, **args))
+                checked = tool.args_validator_func(ctx, **args)
+                if inspect.isawaitable(checked):
+                    await checked
             if tool.tool_def.kind == "external":
                 raise CallDeferred
             if tool.tool_def.kind == "unapproved" and not ctx.tool_call_approved:
                 raise ApprovalRequired
-            return await toolset.call_tool(self.name, args, ctx, tool)
-
-    async def _confirm(self, params: ToolExecuteParams) -> None:
-        approver = params.extensions.get(Approver)
-        if approver is None:
-            raise ToolDenied("This call needs a person's approval, and there is nobody to ask.")
-        await _settled(approver.confirm(self.name, self.toolkit, params))
-
-
-async def _settled(result: object) -> None:
-    if inspect.isawaitable(result):
-        await result
+            return await toolset.call_tool(self.schema.slug, args, ctx, tool)

@@ -1,0 +1,55 @@
+"""An imported tool's own approval rule, which asks the call's `Approver` in any host.
+
+The rule is the tool's last before step, where every host can pause, and a batch has yet to run
+anything. Its handler confirms again, which asks nobody unless the call has changed since.
+"""
+
+import inspect
+from collections.abc import Awaitable, Callable
+from dataclasses import dataclass, field
+
+from toolmod import before_execute
+from toolmod.core.approval import Approver
+from toolmod.core.errors import ToolDenied
+from toolmod.core.extensions import Plumbing
+from toolmod.core.params import ToolExecuteParams
+from toolmod.core.references import digest
+from toolmod.core.step import Step
+from toolmod.core.tool_schema import ToolSchema
+
+
+@dataclass(frozen=True)
+class _Confirmed(Plumbing):
+    call: str
+
+
+@dataclass(slots=True, kw_only=True)
+class RuledSchema(ToolSchema):
+    rule: Callable[[ToolExecuteParams], Awaitable[bool]] | None = field(repr=False, compare=False)
+    """Whether a call needs approval, or `None` if that can't be told before the tool runs."""
+
+    def _own_steps(self) -> tuple[Step, ...]:
+        if (rule := self.rule) is None:
+            return ()
+
+        @before_execute(name="needs_approval", last=True)
+        async def ask(tool: str, toolkit: str, params: ToolExecuteParams) -> ToolExecuteParams:
+            if await rule(params):
+                await self.confirm(params)
+                params.extensions.insert(self._yes(params))
+            return params
+
+        return ask._steps
+
+    async def confirm(self, params: ToolExecuteParams) -> None:
+        """Return if this call is approved, or else raise `ToolDenied` or `CallPaused`."""
+        if params.extensions.get(_Confirmed) == self._yes(params):
+            return
+        approver = params.extensions.get(Approver)
+        if approver is None:
+            raise ToolDenied("This call needs a person's approval, and there is nobody to ask.")
+        if inspect.isawaitable(answer := approver.confirm(self.slug, self.toolkit, params)):
+            await answer
+
+    def _yes(self, params: ToolExecuteParams) -> _Confirmed:
+        return _Confirmed(digest([self.toolkit, self.slug, params.call_id, params.arguments]))

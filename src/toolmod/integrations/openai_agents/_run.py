@@ -1,0 +1,21 @@
+"""What an exported tool and the imported tools behind it share."""
+
+from dataclasses import dataclass
+from typing import Any
+
+from agents import (
+    RunContextWrapper,
+    ToolInputGuardrailTripwireTriggered,
+    ToolOutputGuardrailTripwireTriggered,
+)
+
+from toolmod.core.extensions import Plumbing
+
+SIGNALS = (ToolInputGuardrailTripwireTriggered, ToolOutputGuardrailTripwireTriggered)
+
+
+@dataclass(slots=True)
+class Run(Plumbing):
+    """The runner's side of one call."""
+
+    context: RunContextWrapper[Any]
