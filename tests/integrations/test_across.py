@@ -4,14 +4,18 @@ import importlib
 from dataclasses import dataclass
 
 import agents
+import fastmcp
+import langchain.tools
 import pydantic_ai
 import pytest
 
 from tests.support.hosts import Call, Model
 from toolmod import Approver, Toolbox, around_execute
+from toolmod.integrations import fastmcp as our_fastmcp
 from toolmod.integrations import langchain as our_langchain
 from toolmod.integrations import openai_agents as our_agents
 from toolmod.integrations import pydantic_ai as our_pydantic_ai
+from toolmod.modifiers import rename
 
 HOSTS = ["langchain_agent", "pydantic_ai_agent", "openai_agents_runner", "fastmcp_stateless"]
 
@@ -88,3 +92,34 @@ def test_a_function_may_pass_its_context_on_as_an_extension(integration, guarded
     toolbox = Toolbox(guarded)
     [tool] = integration.export_tools(lambda user: toolbox.session(extensions=[user]))
     assert tool.name == "pay"
+
+
+def pay(amount: int) -> str:
+    """Pay."""
+    return f"paid {amount}"
+
+
+@pytest.mark.parametrize("host", HOSTS)
+def test_every_frameworks_tools_run_side_by_side(host):
+    tools = [
+        our_langchain.import_tools([langchain.tools.tool(pay)], toolkit="a"),
+        our_pydantic_ai.import_tools([pay], toolkit="b"),
+        our_agents.import_tools([agents.function_tool(pay)], toolkit="c"),
+        our_fastmcp.import_tools(fastmcp.FastMCP(tools=[pay]), toolkit="d"),
+    ]
+    session = Toolbox(tools, [rename(prefix=True)]).session()
+    model = Model(Call(tool.name, {"amount": 5}) for tool in session.tools())
+    importlib.import_module(f"tests.support.hosts.{host}").run(session, model, User("ann"), None)
+    assert ["paid 5" in result for result in model.results] == [True] * 4
+
+
+@pytest.mark.parametrize("host", [host for host in HOSTS if host != "pydantic_ai_agent"])
+def test_a_call_deferred_to_pydantic_ai_fails_in_another_host(host):
+    def later() -> str:
+        raise pydantic_ai.CallDeferred
+
+    session = Toolbox(our_pydantic_ai.import_tools([later])).session()
+    model = Model(call for call in [Call("later", {})])
+    importlib.import_module(f"tests.support.hosts.{host}").run(session, model, User("ann"), None)
+    assert "only a Pydantic AI agent" in model.results[0]
+    assert not session.execute_tool("later").successful

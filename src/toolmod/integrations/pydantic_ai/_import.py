@@ -12,7 +12,7 @@ from pydantic_ai import AbstractToolset, FunctionToolset, RunContext, RunUsage, 
 from pydantic_ai.exceptions import ApprovalRequired, CallDeferred, ModelRetry, ToolFailed
 from pydantic_ai.models.test import TestModel
 
-from toolmod.core.errors import ConfigurationError, ToolDenied, ToolError
+from toolmod.core.errors import CallPaused, ConfigurationError, ToolDenied, ToolError
 from toolmod.core.loops import blocking, drive
 from toolmod.core.params import ToolExecuteParams
 from toolmod.core.response import ToolExecutionResponse
@@ -108,6 +108,12 @@ class _Imported:
                     result = await self._attempt(params.arguments, approved)
         except (ModelRetry, ToolFailed) as error:
             raise ToolError(error.message) from error
+        except CallPaused as pause:
+            if run is None and isinstance(pause.__cause__, SIGNALS):  # Nobody would resume it.
+                kind = type(pause.__cause__).__name__
+                message = f"The tool raised {kind}, which only a Pydantic AI agent can handle."
+                raise ToolError(message) from pause
+            raise
         return from_return(result)
 
     async def _attempt(self, arguments: dict[str, Any], ctx: RunContext[Any]) -> object:
