@@ -34,7 +34,15 @@ PUBLIC = {
     "toolmod.integrations.openai_agents": """
         SessionAgent approval_requests export_tools import_tools result_extensions
     """,
-    "toolmod.mcp": "BearerTokens Caller JWTVerifier from_caller MCPSource OAuth create_app serve_stdio",
+    "toolmod.mcp": """
+        MCPSource OAuth create_app serve_stdio BearerTokens Caller JWTVerifier from_caller
+    """,
+    "toolmod.integrations.langchain": """
+        export_middleware export_tools import_tools result_extensions
+    """,
+    "toolmod.integrations.pydantic_ai": """
+        export_capability export_tools import_tools result_extensions
+    """,
     "toolmod.modifiers": """
         allow approve audit bind cache constrain defaults deny describe drop_fields headers
         hide_parameters rate_limit read_only redact rename require_parameters retry select

@@ -6,7 +6,10 @@ from toolmod.cli.opening import ConfigOption, ModuleOption, UrlOption, reporting
 from toolmod.cli.page import Page
 from toolmod.cli.terminal import claim_stdout, counted, spinner
 from toolmod.config.assembly import assemble
+from toolmod.core.scope import Scope
+from toolmod.providers.refusals import refusals
 from toolmod.runtime.checks import check_toolbox
+from toolmod.runtime.meta.pinning import listed
 
 
 def check(
@@ -21,7 +24,10 @@ def check(
         assembly = assemble(config, module, url, context.obj)
         with spinner("Checking"):
             report = check_toolbox(assembly.toolbox.session(extensions=assembly.extensions))
-    for finding in sorted(report.findings, key=lambda finding: (finding.unchecked, finding.advice)):
+    proxy = assembly.proxy
+    faces = listed(report.visible, Scope(proxy.pinned)) if proxy.meta_tools else report.visible
+    findings = [*report.findings, *refusals([face.shown for face in faces])]
+    for finding in sorted(findings, key=lambda finding: (finding.unchecked, finding.advice)):
         label = ("advice", "yellow") if finding.advice else ("problem", "red")
         if finding.unchecked:
             label = ("not checked", "yellow")
@@ -29,8 +35,8 @@ def check(
         page.paragraph(finding.problem, indent=2)
         page.paragraph(finding.fix, "cyan", indent=2)
         page.line()
-    unchecked = sum(finding.unchecked for finding in report.findings)
-    problems = sum(not (finding.unchecked or finding.advice) for finding in report.findings)
+    unchecked = sum(finding.unchecked for finding in findings)
+    problems = sum(not (finding.unchecked or finding.advice) for finding in findings)
     page.line(
         (counted(problems, "problem"), "red") if problems else ("No problems", "green"),
         (f" in {counted(report.tools, 'tool')}", ""),

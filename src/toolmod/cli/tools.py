@@ -1,7 +1,7 @@
 """`toolmod tools`."""
 
 from collections.abc import Sequence
-from typing import Annotated, Any, TextIO
+from typing import Annotated, Any, Literal, TextIO
 
 import typer
 
@@ -17,9 +17,16 @@ from toolmod.cli.page import Page
 from toolmod.cli.terminal import claim_stdout, counted, one_line, visible, write_json, write_text
 from toolmod.config.assembly import assemble
 from toolmod.core.tool_schema import ToolSchema
+from toolmod.providers import AnthropicTools, GeminiTools, OpenAIChatTools, OpenAIResponsesTools
 from toolmod.runtime.comparison import BYTES_PER_TOKEN, Comparison, compare_tools, estimate_tokens
 
 _METHOD = f"estimated at {BYTES_PER_TOKEN} bytes of JSON a token"
+_Format = Literal["openai-chat", "openai-responses", "anthropic", "gemini"]
+_WITH_STRICT_MODE: dict[str, type[OpenAIChatTools | OpenAIResponsesTools | AnthropicTools]] = {
+    "openai-chat": OpenAIChatTools,
+    "openai-responses": OpenAIResponsesTools,
+    "anthropic": AnthropicTools,
+}
 
 
 def tools(
@@ -30,14 +37,26 @@ def tools(
     meta_tools: MetaToolsOption = False,
     as_json: Annotated[bool, typer.Option("--json", help="Print MCP tool definitions.")] = False,
     diff: Annotated[bool, typer.Option("--diff", help="Show what the modifiers changed.")] = False,
+    provider: Annotated[
+        _Format | None, typer.Option("--format", help="Print a provider's `tools`, as JSON.")
+    ] = None,
+    strict: Annotated[bool, typer.Option("--strict", help="Use the format's strict mode.")] = False,
 ) -> None:
     """List the tools as the model sees them."""
+    if provider and diff:
+        raise typer.BadParameter("--format can't be used with --diff.")
+    if strict and provider not in _WITH_STRICT_MODE:
+        raise typer.BadParameter(f"--strict needs a --format of: {', '.join(_WITH_STRICT_MODE)}.")
     output = claim_stdout()
     with (
         reporting_mistakes(module),
         open_session(assemble(config, module, url, context.obj, meta_tools)) as session,
     ):
-        if diff and as_json:
+        if provider == "gemini":
+            write_json(output, GeminiTools(session).tools())
+        elif provider:
+            write_json(output, _WITH_STRICT_MODE[provider](session, strict).tools())
+        elif diff and as_json:
             write_json(output, [_as_json(comparison) for comparison in compare_tools(session)])
         elif diff:
             _write_diff(Page(output), compare_tools(session))

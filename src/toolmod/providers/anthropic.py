@@ -10,6 +10,7 @@ from toolmod.providers.strict import FORMATS, Dialect, is_regular
 from toolmod.providers.turns import Answer, Image, ToolCall, Turn, expect, field
 from toolmod.schemas.walk import Schema, descendants, mapping, sequence, types
 
+KEYS = NameRule("A-Za-z0-9_.-", 64)
 # What all the strict tools of one request may have between them.
 _BUDGET = Counter(tools=20, optionals=24, unions=16)
 _CUT_OFF = ("max_tokens", "model_context_window_exceeded", "refusal")
@@ -34,7 +35,7 @@ def _cost(schema: Schema) -> Counter[str]:
 RULES = Rules(
     "Anthropic",
     names=NameRule("A-Za-z0-9_-", 128),
-    keys=NameRule("A-Za-z0-9_.-", 64),
+    keys=KEYS,
     dialect=Dialect(
         _keeps, requires_all=False, recursive=False, fits=lambda schema: _cost(schema) <= _BUDGET
     ),

@@ -18,8 +18,8 @@ class OpenAIChatTools(ProviderTools):
 
     def _read(self, response: object) -> Turn:
         wanted = "a chat completion, a choice or a message"
-        expect(response, wanted, "choices", "message", "tool_calls", "content")
         choice = first(response, "choices")
+        expect(choice, wanted, "message", "choices", "tool_calls", "role")
         calls = [
             ToolCall(field(call, "id"), field(function, "name"), field(function, "arguments"))
             for call in field(field(choice, "message", choice), "tool_calls") or ()

@@ -7,6 +7,7 @@ from toolmod.providers.names import NameRule
 from toolmod.providers.strict import FORMATS, Dialect, is_regular
 from toolmod.schemas.walk import Schema, descendants, mapping, sequence, subschemas, target
 
+MOST_TOOLS = 128
 _BOUNDS = frozenset({"minimum", "maximum", "exclusiveMinimum", "exclusiveMaximum", "multipleOf"})
 _MOST_PROPERTIES = 5_000
 _MOST_LEVELS = 10
@@ -57,6 +58,6 @@ def _levels(root: Schema, node: Any, known: dict[int, int]) -> int:
 RULES = Rules(
     "OpenAI",
     names=NameRule("A-Za-z0-9_-", 64),
-    most_tools=128,
+    most_tools=MOST_TOOLS,
     dialect=Dialect(_keeps, requires_all=True, recursive=True, fits=_fits),
 )

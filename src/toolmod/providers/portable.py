@@ -7,7 +7,7 @@ from typing import Any
 
 from toolmod.core.json_values import dump_json, to_json
 from toolmod.schemas.facts import required, unions
-from toolmod.schemas.references import IDENTITY
+from toolmod.schemas.references import ANNOTATIONS, IDENTITY
 from toolmod.schemas.validator import compile_schema
 from toolmod.schemas.walk import (
     ALWAYS,
@@ -59,12 +59,19 @@ def _joined(keyword: str, nodes: Iterable[Any]) -> Any:
     return distinct[0] if len(distinct) == 1 else {keyword: distinct}
 
 
+def _says(node: Any) -> bool:
+    return isinstance(node, dict) and not node.keys() <= ANNOTATIONS
+
+
 def _flat_root(source: Schema) -> Schema:
     """One object with the parameters of all the root's branches."""
     always, possibly = members(source, [source], ALWAYS), members(source, [source], POSSIBLY)
-    certain = declared(always)
+    # What holds in every branch is shown, unless it leaves all to the branches.
+    certain = {name: nodes for name, nodes in declared(always).items() if any(map(_says, nodes))}
     properties = {
-        name: _joined("allOf", certain[name]) if name in certain else _joined("anyOf", nodes)
+        name: _joined("allOf", certain[name])
+        if name in certain
+        else _joined("anyOf", list(filter(_says, nodes)) or nodes)
         for name, nodes in declared(possibly).items()
     }
     root: Schema = {"type": "object", "properties": properties}

@@ -9,7 +9,7 @@ from toolmod.providers.portable import describe
 from toolmod.schemas.facts import admits
 from toolmod.schemas.faults import type_name
 from toolmod.schemas.references import ANNOTATIONS
-from toolmod.schemas.walk import UNIONS, Schema, mapping, sequence, target, types
+from toolmod.schemas.walk import UNIONS, Schema, mapping, members, sequence, target, types
 
 FORMATS = frozenset(
     {"date-time", "time", "date", "duration", "email", "hostname", "ipv4", "ipv6", "uuid"}
@@ -96,6 +96,8 @@ class _Rewriter:
         return self._typed(node, inside)
 
     def _refer(self, node: Schema) -> Schema:
+        if not any(types(part) or _implied_types(part) for part in members(self._source, [node])):
+            raise NotStrict  # The references only lead to each other.
         if (name := node["$ref"].rpartition("/")[2]) not in self.pending:
             self.pending.append(name)
         bare, notes = {"$ref": node["$ref"]}, self._constraints(_without(node, "$ref"))
@@ -152,7 +154,7 @@ class _Rewriter:
         if "$ref" not in node and admits({}, node, "null"):
             return node
         if node.keys() & {"$ref", "enum", "const", "properties", "items"}:
-            notes = {key: node.pop(key) for key in ("title", "description") if key in node}
+            notes: Schema = {key: node.pop(key) for key in ("title", "description") if key in node}
             return {"anyOf": [node, {"type": "null"}], **notes}
         return node | {"type": [*types(node), "null"]}
 

@@ -4,6 +4,7 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 
 from toolmod.core.errors import MissingExtension
+from toolmod.core.listing import Face
 from toolmod.core.loops import drive
 from toolmod.core.scope import Scope
 from toolmod.core.step import BEFORE, SCHEMA, Step
@@ -35,6 +36,7 @@ class Report:
     tools: int
     """How many tools were checked, hidden ones included."""
     findings: list[Finding]
+    visible: list[Face]
 
 
 def check_toolbox(session: Session) -> Report:
@@ -42,7 +44,8 @@ def check_toolbox(session: Session) -> Report:
     survey = drive(take_survey(session))
     findings = [finding for rule in _RULES for finding in rule(survey)]
     findings += _unfilled_parameters(survey, session)
-    return Report(len(survey.tools), list(dict.fromkeys(findings)))
+    visible = [tool.face for tool in survey.visible]
+    return Report(len(survey.tools), list(dict.fromkeys(findings)), visible)
 
 
 def _sources(survey: Survey) -> Iterator[Finding]:
@@ -63,7 +66,7 @@ def _skipped_steps(survey: Survey) -> Iterator[Finding]:
             yield Finding("modifier", problem, _SUPPLY, unchecked=True)
         if broken := [pair for pair in failures if not isinstance(pair[1], MissingExtension)]:
             (_, error), *others = broken
-            also = f" It also fails on {_some([tool for tool, _ in others])}." if others else ""
+            also = f" It also fails on {some([tool for tool, _ in others])}." if others else ""
             yield Finding(
                 "modifier", f"{error}{also}", f"Correct {step.name!r}, or narrow its scope."
             )
@@ -74,7 +77,7 @@ def _unmatched_scopes(survey: Survey) -> Iterator[Finding]:
     for problem in unmatched(survey.steps, pipelines, survey.toolkits, wildcards=True):
         absent = [toolkit for toolkit, _ in survey.unlisted if _may_hold(toolkit, problem.wanted)]
         if absent:
-            fix = f"It may be in {_some(absent)}: check again once that can be listed."
+            fix = f"It may be in {some(absent)}: check again once that can be listed."
             yield Finding("scope", problem.message, fix, unchecked=True)
         else:
             yield Finding("scope", problem.message, "Correct the name, or remove it.")
@@ -97,8 +100,8 @@ def _either_scopes(survey: Survey) -> Iterator[Finding]:
                 yield Finding(
                     "scope",
                     f"The modifier {step.name!r} has both `tools` and `toolkits`, which means "
-                    f'"or": it applies to {_some(list(scope.tools))} and also to every tool of '
-                    f"{_some(list(scope.toolkits))}.",
+                    f'"or": it applies to {some(list(scope.tools))} and also to every tool of '
+                    f"{some(list(scope.toolkits))}.",
                     f'For "and", write tools=[{example!r}]. For "or", put '
                     f"{scope.toolkits[0] + '/*'!r} in `tools`.",
                 )
@@ -126,7 +129,7 @@ def _near_spellings(survey: Survey) -> Iterator[Finding]:
                 yield Finding(
                     "spelling",
                     f"The modifier {step.name!r} fills {bound!r}, but the model can still set "
-                    f"{name!r} on {_some(tools)}.",
+                    f"{name!r} on {some(tools)}.",
                     f"Bind {name!r} too. If it means something else, narrow the modifier's scope.",
                 )
 
@@ -138,7 +141,7 @@ def _name_clashes(survey: Survey) -> Iterator[Finding]:
     for name, tools in holders.items():
         if len(tools) > 1:
             fix = "Give them different names, for example with rename(prefix=True)."
-            yield Finding("clash", f"The tools {_some(tools)} share the name {name!r}.", fix)
+            yield Finding("clash", f"The tools {some(tools)} share the name {name!r}.", fix)
 
 
 def _invalid_schemas(survey: Survey) -> Iterator[Finding]:
@@ -192,7 +195,7 @@ def _unfilled_parameters(survey: Survey, session: Session) -> Iterator[Finding]:
                 tool.identity
             )
     for (name, hider, stopped), tools in found.items():
-        hid = f"The modifier {hider.name!r} hides the required parameter {name!r} of {_some(tools)}"
+        hid = f"The modifier {hider.name!r} hides the required parameter {name!r} of {some(tools)}"
         if stopped:
             problem = f"{hid}. {stopped.name!r} may fill it, but needs a real caller or arguments."
             fix = "Try a call with `toolmod call --dry-run`."
@@ -215,7 +218,7 @@ _RULES = (
 )
 
 
-def _some(names: list[str]) -> str:
+def some(names: list[str]) -> str:
     """Such as "'a' and 'b'", or "'a', 'b', 'c' and 9 more"."""
     words = [repr(name) for name in names]
     if len(words) > _NAMED_TOOLS + 1:
