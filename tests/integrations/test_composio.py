@@ -344,3 +344,15 @@ def test_the_example_guards_a_tool_alone_and_in_a_batch():
     output = subprocess.check_output([sys.executable, example], text=True)
     assert output.count("'labels': ['agent']") == 2 and "node_id" not in output
     assert "support-17 runs ['GITHUB_CREATE_ISSUE']" in output
+
+
+@pytest.mark.parametrize(("limit", "slugs"), [(None, [STAR, MAIL]), (2, [STAR, MAIL]), (1, [STAR])])
+def test_every_page_of_a_listing_is_read_up_to_the_limit(service, limit, slugs):
+    def answer(path, body):
+        slug, cursor = (MAIL, None) if "cursor=next" in path else (STAR, "next")
+        return 200, {"items": [definition(slug)], "next_cursor": cursor}
+
+    with json_api(answer) as url:
+        client = Composio(api_key="test", base_url=url, allow_tracking=False)
+        tools = import_tools(client, user_id="ada", toolkits=["github", "gmail"], limit=limit)
+    assert [tool.slug for tool in Toolbox(tools).session().tools()] == slugs

@@ -3,7 +3,7 @@
 from collections.abc import Callable
 from typing import Any, NamedTuple
 
-from toolmod.integrations._composio_tools import error_in
+from toolmod.integrations.composio._tools import error_in
 
 TOOLKIT = "composio"
 

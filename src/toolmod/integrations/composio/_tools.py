@@ -20,6 +20,7 @@ from toolmod.core.response import ToolExecutionResponse
 from toolmod.core.scope import Names, names_in
 from toolmod.core.sources import Tool
 from toolmod.core.tool_schema import ToolSchema
+from toolmod.integrations.composio._listing import list_tools
 
 EXECUTION_KEYS = frozenset(TheirParams.__annotations__) - {"arguments"}
 _HINTS = ("readOnlyHint", "destructiveHint", "idempotentHint", "openWorldHint")
@@ -72,13 +73,12 @@ def import_tools(
     slugs, toolkits = names_in(tools, "tools"), names_in(toolkits, "toolkits")
     if not (slugs or toolkits or search):
         raise ConfigurationError("Choose Composio's tools with `tools`, `toolkits` or `search`.")
-    listed = client.tools.get_raw_composio_tools(
-        tools=list(slugs) or None,
-        toolkits=list(toolkits) or None,
-        search=search or None,
-        scopes=list(names_in(scopes, "scopes")) or None,
-        limit=limit,
-    )
+    required = list(names_in(scopes, "scopes"))
+    listed = list(list_tools(client, tool_slugs=",".join(slugs))) if slugs else []
+    if toolkits or search:
+        listed += list_tools(
+            client, toolkit_slug=",".join(toolkits), query=search, scopes=required, limit=limit
+        )
     found = {tool.slug.upper(): tool for tool in listed}
     if missing := [slug for slug in slugs if slug.upper() not in found]:
         raise ConfigurationError(f"Composio listed no tool {missing[0]!r}. Check its slug.")

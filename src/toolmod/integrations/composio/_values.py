@@ -12,8 +12,8 @@ from toolmod.core.params import ToolExecuteParams
 from toolmod.core.response import ToolExecutionResponse
 from toolmod.core.scope import META_TOOLKIT
 from toolmod.core.tool_schema import ToolSchema
-from toolmod.integrations._composio_meta import META_TOOLS, TOOLKIT, MetaTool
-from toolmod.integrations._composio_tools import (
+from toolmod.integrations.composio._meta import META_TOOLS, TOOLKIT, MetaTool
+from toolmod.integrations.composio._tools import (
     EXECUTION_KEYS,
     ImportedSchema,
     Keys,

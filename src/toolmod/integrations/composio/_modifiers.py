@@ -1,25 +1,17 @@
-"""Composio's tools in a toolbox, and modifiers written for its SDK on any tool."""
+"""Modifiers written for Composio's SDK, as modifiers of any tool."""
 
 from collections.abc import Callable, Iterable, Iterator
 from functools import partial
 from typing import Any
 
-try:
-    from composio.core.models._modifiers import Modifier as TheirModifier
-except ModuleNotFoundError as error:
-    raise ModuleNotFoundError(
-        "This module needs the `composio` extra: pip install 'toolmod[composio]'."
-    ) from error
+from composio.core.models._modifiers import Modifier as TheirModifier
 
 from toolmod.core.errors import ConfigurationError
 from toolmod.core.modifier import Modifier, combine
 from toolmod.core.needs import is_async, name_of
 from toolmod.core.scope import META_TOOLKIT
-from toolmod.integrations import _composio_values as values
-from toolmod.integrations._composio_meta import META_TOOLS, TOOLKIT
-from toolmod.integrations._composio_tools import import_tools
-
-__all__ = ["import_modifiers", "import_tools"]
+from toolmod.integrations.composio import _values as values
+from toolmod.integrations.composio._meta import META_TOOLS, TOOLKIT
 
 _KINDS: dict[str, tuple[Callable[..., Modifier], Callable[..., Any]]] = {
     "schema": (Modifier.schema, values.on_schema),

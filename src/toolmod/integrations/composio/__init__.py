@@ -1,0 +1,13 @@
+"""Composio's tools in a toolbox, and modifiers written for its SDK on any tool."""
+
+try:
+    import composio  # noqa: F401
+except ModuleNotFoundError as error:
+    raise ModuleNotFoundError(
+        "This module needs the `composio` extra: pip install 'toolmod[composio]'."
+    ) from error
+
+from toolmod.integrations.composio._modifiers import import_modifiers
+from toolmod.integrations.composio._tools import import_tools
+
+__all__ = ["import_modifiers", "import_tools"]
