@@ -66,21 +66,21 @@ class Call:
             try:
                 if step.plain:
                     result = step.function(tool, toolkit, params)
+                    if result is params and type(params.arguments) is dict:
+                        continue
                 elif step.kind is BEFORE_META:
                     result = self._start(step, params.session_id, params.arguments)
+                    params.arguments = await self._result(step, result, self.wait)
+                    continue
                 else:
                     result = self._start(step, params)
-                if result is not params or step.kind is BEFORE_META:
+                if result is not params:
                     result = await self._result(step, result, self.wait)
-                    if step.kind is BEFORE_META:
-                        params.arguments = result
-                    else:
-                        params = self.params = _follow(result, params)
+                    params = self.params = _follow(result, params)
                 if not isinstance(params.arguments, dict):
                     params.arguments = {}
-                    raise step.error(
-                        tool, toolkit, "left `arguments` as something other than a dict"
-                    )
+                    problem = "left `arguments` as something other than a dict"
+                    raise step.error(tool, toolkit, problem)
             except Exception as error:
                 raise step.blame(tool, toolkit, error)  # noqa: B904
 
@@ -116,9 +116,10 @@ class Call:
                     result = self._start(step, self.params.session_id, response)
                 else:
                     result = self._start(step, response)
-                if result is not response:
-                    result = await self._result(step, result, self.wait)
-                if result is not response:
+                if (
+                    result is not response
+                    and (result := await self._result(step, result, self.wait)) is not response
+                ):
                     result, earlier = result.copy(), response
                     result._follow(earlier)
                     response = result

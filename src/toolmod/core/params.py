@@ -1,10 +1,14 @@
 """One call, on its way to a tool."""
 
+import itertools
+import os
 from dataclasses import dataclass, field
 from typing import Any
 
 from toolmod.core.extensions import ToolCallExtensions
 from toolmod.core.json_values import copy_json
+
+_call_ids = map("call_{:x}".format, itertools.count(int.from_bytes(os.urandom(7))))
 
 
 @dataclass(slots=True, kw_only=True)
@@ -34,3 +38,16 @@ class ToolExecuteParams:
             session_id=self.session_id,
             extensions=extensions,
         )
+
+
+def new_call(session_id: str, context: ToolCallExtensions) -> ToolExecuteParams:
+    """Params with a new id and a clone of `context`, and no arguments.
+
+    Every call makes these, and the constructors would take a tenth of its time.
+    """
+    params = object.__new__(ToolExecuteParams)
+    params.arguments, params.headers, params.metadata = {}, {}, {}
+    params.call_id, params.session_id = next(_call_ids), session_id
+    clone = params.extensions = object.__new__(ToolCallExtensions)
+    clone._values = clone._shared = context._shared = context._values
+    return params

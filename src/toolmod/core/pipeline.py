@@ -2,7 +2,8 @@
 
 import itertools
 from collections.abc import Sequence
-from typing import NamedTuple, Self
+from dataclasses import dataclass
+from typing import Self
 
 from toolmod.core.errors import ConfigurationError
 from toolmod.core.extensions import ToolCallExtensions
@@ -18,7 +19,8 @@ from toolmod.core.tool_schema import ToolSchema
 _REMEMBERED_FACES = 128
 
 
-class Phases(NamedTuple):
+@dataclass(frozen=True, slots=True)
+class Phases:
     """The steps of a call, in order. A meta tool's own steps stand outside the others."""
 
     before: tuple[Step, ...] = ()
@@ -106,8 +108,6 @@ class Pipeline:
 
     def phases_for(self, face: Face) -> Phases:
         """The phases for one caller, whose schema may have parameters that others' lack."""
-        if face is self.face:
-            return self.phases
         return self._phases_of(face.draft)
 
     def _phases_of(self, draft: Draft) -> Phases:

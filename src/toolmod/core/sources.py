@@ -12,7 +12,7 @@ from toolmod.core.limits import Limits
 from toolmod.core.loops import Wait
 from toolmod.core.needs import Needs, is_async
 from toolmod.core.params import ToolExecuteParams
-from toolmod.core.response import ToolExecutionResponse
+from toolmod.core.response import ToolExecutionResponse, success
 from toolmod.core.tool_schema import ToolSchema
 
 
@@ -123,7 +123,7 @@ async def _respond_later(pending: Awaitable[object], write: Write) -> ToolExecut
 def _respond_now(result: object, write: Write) -> ToolExecutionResponse:
     try:
         if not isinstance(result, ToolExecutionResponse):
-            return ToolExecutionResponse(data=write(result))
+            return success(write(result))
         response = result.copy()
         if response._wire is None:
             response.data = to_json(response.data)

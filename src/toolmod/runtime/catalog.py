@@ -3,7 +3,6 @@
 import warnings
 from collections.abc import Sequence
 from dataclasses import dataclass
-from typing import NamedTuple
 
 from toolmod.core.errors import ConfigurationError, ToolmodWarning
 from toolmod.core.pipeline import Pipeline
@@ -19,7 +18,8 @@ class Listing:
     stale: bool = False
 
 
-class Entry(NamedTuple):
+@dataclass(frozen=True, slots=True)
+class Entry:
     runnable: Runnable
     pipeline: Pipeline
 

@@ -41,11 +41,10 @@ class Recorder:
         self._records: list[_Record] = []
 
     def watch(self, call: Call) -> None:
-        before, around, after = call.phases
         call.phases = Phases(
-            tuple(self._watched("before", step) for step in before),
-            tuple(self._watched_around(step) for step in around),
-            tuple(self._watched("after", step) for step in after),
+            tuple(self._watched("before", step) for step in call.phases.before),
+            tuple(self._watched_around(step) for step in call.phases.around),
+            tuple(self._watched("after", step) for step in call.phases.after),
         )
         if call.response is None:
             self._schema(call.face.draft)

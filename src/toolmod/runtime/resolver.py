@@ -70,7 +70,10 @@ class Resolver:
             earlier = self._catalogs.get(key)
             if earlier and earlier.listings == listings:
                 return earlier
-            entries = [await self._entry(*entry, wait) for entry in base.entries] if base else []
+            entries = [
+                await self._entry(e.runnable, e.pipeline, wait)
+                for e in (base.entries if base else ())
+            ]
             own = [] if base else [runnable for part in listings for runnable in part.runnables]
             entries += [await self._entry(tool, None, wait) for tool in own + self._meta_tools()]
             # A caller's first catalog follows another caller's, so that both settle a clash alike.

@@ -2,8 +2,6 @@
 
 from __future__ import annotations
 
-import itertools
-import os
 from collections.abc import Mapping
 from typing import TYPE_CHECKING, Any, TypeAlias
 
@@ -17,7 +15,7 @@ from toolmod.core.json_values import copy_json
 from toolmod.core.listing import Face
 from toolmod.core.loops import Wait, awaiting, blocking, drive
 from toolmod.core.modifier import Modifiers, flatten
-from toolmod.core.params import ToolExecuteParams
+from toolmod.core.params import ToolExecuteParams, new_call
 from toolmod.core.pipeline import Phases, Pipeline, steps_for
 from toolmod.core.redaction import Secrets
 from toolmod.core.response import ToolExecutionResponse
@@ -37,8 +35,6 @@ if TYPE_CHECKING:
     from toolmod.runtime.toolbox import Toolbox
 
 Arguments: TypeAlias = Mapping[str, Any] | str | ToolExecuteParams | None
-
-_call_numbers = itertools.count(int.from_bytes(os.urandom(7)))
 
 
 class Session:
@@ -99,13 +95,16 @@ class Session:
         What the model or the tool got wrong comes back as a failed response. What the host got
         wrong is raised, as a `ToolmodError`.
         """
-        return drive(self._for(arguments, extensions)._execute(name, arguments, blocking))
+        is_plain = type(arguments) is dict and extensions == ()
+        session = self if is_plain else self._for(arguments, extensions)
+        return drive(session._execute(name, arguments, blocking))
 
     async def aexecute_tool(
         self, name: str, arguments: Arguments = None, extensions: Extensions = ()
     ) -> ToolExecutionResponse:
         """`execute_tool`, for async callers."""
-        return await self._for(arguments, extensions)._execute(name, arguments, awaiting)
+        call = await self._for(arguments, extensions)._begin(name, arguments, awaiting, False)
+        return await call.finish()
 
     def explain(self, name: str, arguments: Arguments = None, dry_run: bool = False) -> Explanation:
         """Make a call, and return each step's modifier, change and time, with secrets masked.
@@ -164,14 +163,10 @@ class Session:
         plumbing: Mapping[type, Plumbing] | None = None,
     ) -> Call:
         """Take a call as far as its before modifiers. `plumbing` is added to this call alone."""
-        params = ToolExecuteParams(
-            call_id=f"call_{next(_call_numbers):x}",
-            session_id=self._id,
-            extensions=self._extensions.clone(),
-        )
+        params = new_call(self._id, self._extensions)
         if plumbing:
             params.extensions._values = {**(params.extensions._values or {}), **plumbing}
-        if isinstance(arguments, ToolExecuteParams):
+        if type(arguments) is not dict and isinstance(arguments, ToolExecuteParams):
             params.headers, params.metadata = dict(arguments.headers), copy_json(arguments.metadata)
             params.call_id = arguments.call_id or params.call_id
             arguments = arguments.arguments
@@ -179,7 +174,9 @@ class Session:
         try:
             catalog = self._fresh_catalog() or await self._load(wait)
             entry = catalog.named.get(name) or await self._discover(catalog, name, wait)
-            face = entry and (entry.pipeline.face or await self._face(catalog, entry, wait))
+            face = (
+                (entry.pipeline.face or await self._face(catalog, entry, wait)) if entry else None
+            )
             if entry is None or face is None or face.shown.hidden:
                 visible = [face.shown.name for face in await self._visible(wait)]
                 listed = [face.shown.name for face in await self._listed(wait)]
@@ -194,34 +191,32 @@ class Session:
             call = self._toolless_call(name, arguments, params, wait, contained)
             call.response = call.failed(error)
             return call
-        runnable, pipeline = entry
+        pipeline = entry.pipeline
         own = pipeline.readable
-        call = Call(own.slug, own.toolkit, own, pipeline.phases_for(face), params, wait, contained)
-        call.runnable, call.face = runnable, face
+        phases = pipeline.phases if face is pipeline.face else pipeline.phases_for(face)
+        call = Call(own.slug, own.toolkit, own, phases, params, wait, contained)
+        call.runnable, call.face = entry.runnable, face
         if own.toolkit == META_TOOLKIT:
             params.extensions.insert(Host(self))
         try:
-            await self._prepare(call, arguments, recorder)
+            try:
+                if recorder:
+                    recorder.watch(call)
+                    params.arguments = recorder.accept(call, arguments, self._as_sent(arguments))
+                else:
+                    params.arguments = face.contract.accept(arguments)
+                await call.before()
+            except InvalidArguments as error:
+                params.arguments = self._as_sent(arguments)
+                call.response = ToolExecutionResponse(
+                    error=str(error), error_kind="invalid_arguments"
+                )
+            except ToolmodError as error:
+                call.response = call.failed(error)
         except BaseException as error:
             await call.abandon(error)
             raise
         return call
-
-    async def _prepare(self, call: Call, arguments: object, recorder: Recorder | None) -> None:
-        """Validate the arguments and run the before modifiers. A refusal sets `call.response`."""
-        params = call.params
-        try:
-            if recorder:
-                recorder.watch(call)
-                params.arguments = recorder.accept(call, arguments, self._as_sent(arguments))
-            else:
-                params.arguments = call.face.contract.accept(arguments)
-            await call.before()
-        except InvalidArguments as error:
-            params.arguments = self._as_sent(arguments)
-            call.response = ToolExecutionResponse(error=str(error), error_kind="invalid_arguments")
-        except ToolmodError as error:
-            call.response = call.failed(error)
 
     def _toolless_call(
         self, name: str, arguments: object, params: ToolExecuteParams, wait: Wait, contained: bool
@@ -257,7 +252,7 @@ class Session:
         """The tool that this caller is shown as `name`."""
         catalog = self._fresh_catalog() or await self._load(wait)
         entry = catalog.named.get(name) or await self._discover(catalog, name, wait)
-        face = entry and (entry.pipeline.face or await self._face(catalog, entry, wait))
+        face = (entry.pipeline.face or await self._face(catalog, entry, wait)) if entry else None
         return face if face and not face.shown.hidden else None
 
     def _links(self) -> list[Link]:

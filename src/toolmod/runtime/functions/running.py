@@ -5,7 +5,7 @@ from inspect import Parameter
 from typing import Any
 
 from toolmod.core.params import ToolExecuteParams
-from toolmod.core.response import ToolExecutionResponse
+from toolmod.core.response import success
 from toolmod.core.sources import respond
 from toolmod.runtime.functions.arguments import Arguments
 
@@ -36,7 +36,7 @@ def runner(
                 keywords = convert(keywords)
         value = call(**keywords, **context) if context else call(**keywords)
         if type(value) in _ALWAYS_JSON:
-            return ToolExecutionResponse(data=value)
+            return success(value)
         return respond(value, write)
 
     return run
