@@ -1,0 +1,48 @@
+"""Run where toolmod is installed alone: the core works, and each extra says what it lacks."""
+
+import importlib
+import importlib.util
+import sys
+
+from toolmod import ConfigurationError, Toolbox
+from toolmod.mcp import MCPSource, create_app, serve_stdio
+from toolmod.modifiers import redact, truncate
+from toolmod.providers import AnthropicTools
+
+INTEGRATIONS = ["composio", "fastmcp", "langchain", "openai_agents", "pydantic_ai"]
+PACKAGES = ["agents", "composio", "fastmcp", "langchain", "onnxruntime", "pydantic_ai", "redis"]
+
+
+def settings() -> str:
+    """Read the settings."""
+    return "DB_PASSWORD=correct-horse-battery"
+
+
+def error_of(work, *arguments, **options):
+    try:
+        work(*arguments, **options)
+    except (ImportError, ConfigurationError) as error:
+        return str(error)
+    return ""
+
+
+if "--serve" in sys.argv:
+    serve_stdio(Toolbox([settings], [redact()]))
+    sys.exit()
+
+assert not any(map(importlib.util.find_spec, PACKAGES))
+
+proxy = MCPSource("proxy", command=sys.executable, args=["-I", __file__, "--serve"])
+with Toolbox([proxy], [truncate(1000)]) as toolbox:
+    session = toolbox.session(meta_tools=True)
+    [found] = session.execute_tool("search_tools", {"query": "read settings"}).data["tools"]
+    assert session.execute_tool(found["name"]).text.startswith("DB_PASSWORD=[")
+    assert len(AnthropicTools(session).tools()) == 4
+create_app(Toolbox([settings]))
+
+for name in INTEGRATIONS:
+    message = error_of(importlib.import_module, f"toolmod.integrations.{name}")
+    assert f"[{name.replace('_', '-')}]" in message, (name, message)
+assert "[redis]" in error_of(Toolbox, [], store="redis://127.0.0.1")
+assert "[semantic]" in error_of(Toolbox, [], search="semantic")
+print("The core works with no extra.")
