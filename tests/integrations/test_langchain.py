@@ -440,7 +440,7 @@ def test_callbacks_see_only_the_call_and_result_that_the_model_sees(chat):
 def test_a_missing_extra_is_named():
     code = "import sys; sys.modules['langchain'] = None; import toolmod.integrations.langchain"
     run = subprocess.run([sys.executable, "-c", code], capture_output=True, text=True)
-    assert "pip install 'toolmod[langchain]'" in run.stderr
+    assert "pip install '.[langchain]'" in run.stderr
 
 
 def test_the_example_runs():

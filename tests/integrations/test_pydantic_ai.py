@@ -358,7 +358,7 @@ def test_a_deferred_call_passes_through(chat, imported):
 def test_a_missing_extra_is_named():
     code = "import sys; sys.modules['pydantic_ai'] = None; import toolmod.integrations.pydantic_ai"
     run = subprocess.run([sys.executable, "-c", code], capture_output=True, text=True)
-    assert "pip install 'toolmod[pydantic-ai]'" in run.stderr
+    assert "pip install '.[pydantic-ai]'" in run.stderr
 
 
 def test_the_example_runs():

@@ -110,7 +110,7 @@ def test_a_model_that_cannot_be_loaded_is_named(model, tmp_path):
 def test_a_missing_extra_says_how_to_install_it(monkeypatch):
     monkeypatch.delitem(sys.modules, Embedder.__module__)
     monkeypatch.setitem(sys.modules, "onnxruntime", None)
-    with pytest.raises(ConfigurationError, match=r'pip install "toolmod\[semantic\]"'):
+    with pytest.raises(ConfigurationError, match=r"pip install '\.\[semantic\]'"):
         Finder("semantic")
 
 

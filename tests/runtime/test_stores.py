@@ -200,4 +200,4 @@ from toolmod import Toolbox
 Toolbox([]); print("fine"); Toolbox([], store="redis://127.0.0.1")"""
     run = subprocess.run([sys.executable, "-c", code], capture_output=True, text=True)
     assert run.stdout == "fine\n"
-    assert "pip install 'toolmod[redis]'" in run.stderr
+    assert "pip install '.[redis]'" in run.stderr

@@ -4,7 +4,8 @@ try:
     import composio  # noqa: F401
 except ModuleNotFoundError as error:
     raise ModuleNotFoundError(
-        "This module needs the `composio` extra: pip install 'toolmod[composio]'."
+        "This module needs the `composio` extra. "
+        "In a clone of toolmod, run: pip install '.[composio]'"
     ) from error
 
 from toolmod.integrations.composio._modifiers import import_modifiers

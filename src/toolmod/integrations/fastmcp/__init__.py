@@ -4,7 +4,8 @@ try:
     import fastmcp  # noqa: F401
 except ModuleNotFoundError as error:
     raise ImportError(
-        "This module needs the `fastmcp` extra: pip install 'toolmod[fastmcp]'."
+        "This module needs the `fastmcp` extra. "
+        "In a clone of toolmod, run: pip install '.[fastmcp]'"
     ) from error
 
 from toolmod.integrations.fastmcp._export import export_tools, result_extensions

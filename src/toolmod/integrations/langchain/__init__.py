@@ -4,7 +4,8 @@ try:
     import langchain.agents  # noqa: F401
 except ModuleNotFoundError as error:
     raise ImportError(
-        "This module needs the `langchain` extra: pip install 'toolmod[langchain]'."
+        "This module needs the `langchain` extra. "
+        "In a clone of toolmod, run: pip install '.[langchain]'"
     ) from error
 
 from toolmod.integrations.langchain._export import export_tools

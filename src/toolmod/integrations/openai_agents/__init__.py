@@ -4,7 +4,8 @@ try:
     import agents  # noqa: F401
 except ModuleNotFoundError as error:
     raise ImportError(
-        "This module needs the `openai-agents` extra: pip install 'toolmod[openai-agents]'."
+        "This module needs the `openai-agents` extra. "
+        "In a clone of toolmod, run: pip install '.[openai-agents]'"
     ) from error
 
 from toolmod.integrations.openai_agents._export import SessionAgent, export_tools

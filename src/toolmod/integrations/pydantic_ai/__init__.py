@@ -4,7 +4,8 @@ try:
     import pydantic_ai  # noqa: F401
 except ModuleNotFoundError as error:
     raise ImportError(
-        "This module needs the `pydantic-ai` extra: pip install 'toolmod[pydantic-ai]'."
+        "This module needs the `pydantic-ai` extra. "
+        "In a clone of toolmod, run: pip install '.[pydantic-ai]'"
     ) from error
 
 from toolmod.integrations.pydantic_ai._capability import export_capability

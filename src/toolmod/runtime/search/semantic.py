@@ -13,7 +13,7 @@ _KEYWORD_SHARE = 0.3
 
 
 class SemanticSearch:
-    """Blends BM25 with an embedding model. Needs `pip install "toolmod[semantic]"`.
+    """Blends BM25 with an embedding model. Needs the `semantic` extra.
 
     `model` is a name on Hugging Face or a folder. It must have `tokenizer.json` and the ONNX
     `file`, and be made for mean pooling. Tools' vectors are kept in the folder `cache`, by default
@@ -38,7 +38,8 @@ class SemanticSearch:
             from toolmod.runtime.search.vectors import Vectors
         except ImportError as error:
             raise ConfigurationError(
-                f'Semantic search needs an extra ({error}). Run: pip install "toolmod[semantic]"'
+                f"Semantic search needs the `semantic` extra ({error}). "
+                "In a clone of toolmod, run: pip install '.[semantic]'"
             ) from error
         self._embedder = Embedder(model, file)
         self._vectors = Vectors(self._embedder, cache)

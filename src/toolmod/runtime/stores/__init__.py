@@ -22,6 +22,7 @@ def store_for(setting: Store | str | None, limits: Limits) -> Store:
         from toolmod.runtime.stores.redis import RedisStore
     except ModuleNotFoundError as error:
         raise ConfigurationError(
-            "A shared store needs the `redis` extra: pip install 'toolmod[redis]'."
+            "A shared store needs the `redis` extra. "
+            "In a clone of toolmod, run: pip install '.[redis]'"
         ) from error
     return RedisStore(setting)
