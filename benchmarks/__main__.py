@@ -1,7 +1,18 @@
 import argparse
 import importlib
 
-BENCHMARKS = ["calls", "proxy", "search", "simplify", "soak", "tokens"]
+BENCHMARKS = [
+    "calls",
+    "imports",
+    "http",
+    "proxy",
+    "redaction",
+    "scaling",
+    "search",
+    "simplify",
+    "soak",
+    "tokens",
+]
 
 parser = argparse.ArgumentParser(prog="scripts/bench", description="Measure toolmod.")
 parser.add_argument("names", nargs="*", metavar="NAME", help=f"any of: {', '.join(BENCHMARKS)}")

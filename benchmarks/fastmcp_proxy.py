@@ -1,17 +1,39 @@
-"""FastMCP's proxy for the command in `sys.argv`, over one connection that stays open."""
+"""FastMCP's proxy at its fastest. Usage: python -m benchmarks.fastmcp_proxy stdio|http COMMAND...
+
+It keeps one connection to the server, where `create_proxy` would make one for each call. It has no
+middleware, telemetry or access log, answers HTTP with plain JSON, and freezes the heap as toolmod's
+command does.
+"""
 
 import asyncio
+import gc
+import os
+import socket
 import sys
 
-from fastmcp import Client
+os.environ.update(FASTMCP_CHECK_FOR_UPDATES="off", FASTMCP_TELEMETRY_MODE="off")
+
+from fastmcp import Client, FastMCP
 from fastmcp.client.transports import StdioTransport
-from fastmcp.server.providers.proxy import FastMCPProxy
+from fastmcp.server.providers.proxy import ProxyProvider
+
+QUIET = {"show_banner": False, "log_level": "ERROR"}
 
 
-async def serve(command, *arguments):
+async def serve(front, command, *arguments):
     async with Client(StdioTransport(command, list(arguments)), mode="legacy") as client:
-        proxy = FastMCPProxy(client_factory=lambda: client)
-        await proxy.run_stdio_async(show_banner=False, log_level="ERROR")
+        proxy = FastMCP(providers=[ProxyProvider(lambda: client)], dereference_schemas=False)
+        gc.freeze()
+        await (proxy.run_stdio_async(**QUIET) if front == "stdio" else serve_http(proxy))
+
+
+async def serve_http(proxy):
+    listener = socket.create_server(("127.0.0.1", 0))
+    listener.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
+    print(f"http://127.0.0.1:{listener.getsockname()[1]}/mcp", file=sys.stderr, flush=True)
+    await proxy.run_http_async(
+        sockets=[listener], json_response=True, uvicorn_config={"access_log": False}, **QUIET
+    )
 
 
 if __name__ == "__main__":

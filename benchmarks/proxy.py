@@ -1,35 +1,86 @@
-"""The latency that the stdio proxy adds to a call, beside FastMCP's proxy."""
+"""The stdio proxy, beside FastMCP's."""
 
-import os
-import sys
+import json
+import time
 from contextlib import ExitStack
 from functools import partial
 
-from benchmarks.stdio_client import ECHO_SERVER, TOOLMOD_PROXY, StdioClient
+from benchmarks.echo_server import table
+from benchmarks.stdio_client import (
+    AT_ONCE,
+    ECHO_SERVER,
+    FASTMCP_PROXY,
+    TOOLMOD_PROXY,
+    StdioClient,
+    echo,
+)
 from benchmarks.timing import interleaved, report
 
-COMMANDS = {
-    "direct": ECHO_SERVER,
+PROXIES = {
     "toolmod": [*TOOLMOD_PROXY, "--", *ECHO_SERVER],
-    "FastMCP": [sys.executable, "-m", "benchmarks.fastmcp_proxy", *ECHO_SERVER],
+    "FastMCP": [*FASTMCP_PROXY, "stdio", *ECHO_SERVER],
 }
+BURST = 512
 
 
-def echo(client):
-    client.start("tools/call", {"name": "echo", "arguments": {"text": "hello"}})
-    assert client.next_reply()["result"]["content"][0]["text"] == "hello"
+def compare(work, figures, form, target="", is_met=bool):
+    """Report the two proxies' figures, and their ratio."""
+    for name in PROXIES:
+        report(f"{work}: {name}", form.format(figures[name]))
+    ratio = figures["toolmod"] / figures["FastMCP"]
+    report("  toolmod's, over FastMCP's", f"{ratio:.2f}", target, is_met(ratio))
+
+
+def added_microseconds(clients, rounds):
+    """What a call through each proxy takes, beyond one straight to the server."""
+    with StdioClient(ECHO_SERVER) as direct:
+        ways = {name: partial(echo, c) for name, c in {"direct": direct, **clients}.items()}
+        best = interleaved(ways, repeats=20, rounds=rounds)
+    return {name: (best[name] - best["direct"]) * 1e6 for name in clients}
+
+
+def calls_per_second(clients, calls, rounds):
+    ways = {name: partial(echo, client, calls, AT_ONCE) for name, client in clients.items()}
+    return {name: calls / best for name, best in interleaved(ways, 1, rounds).items()}
+
+
+def table_milliseconds(clients):
+    """Until the reply's last byte is read. It is parsed and checked off the clock."""
+    lines = []
+
+    def fetch(client):
+        client.start("tools/call", {"name": "table", "arguments": {}})
+        lines.append(client.stdout.readline())
+
+    best = interleaved({name: partial(fetch, c) for name, c in clients.items()}, 1, rounds=10)
+    expected = table()
+    assert all(json.loads(line)["result"]["structuredContent"] == expected for line in lines)
+    return {name: seconds * 1e3 for name, seconds in best.items()}
+
+
+def first_listing_milliseconds():
+    times = {name: [] for name in PROXIES}
+    for _ in range(3):
+        for name, argv in PROXIES.items():
+            start = time.perf_counter()
+            with StdioClient(argv) as client:
+                times[name].append((time.perf_counter() - start) * 1e3)
+                assert client.tools == ["echo", "table"]
+                client.stdin.close()
+                client.wait()
+    return {name: min(rounds) for name, rounds in times.items()}
 
 
 def run():
-    offline = os.environ | {"FASTMCP_CHECK_FOR_UPDATES": "off"}
     with ExitStack() as stack:
-        ways = {
-            name: partial(echo, stack.enter_context(StdioClient(argv, env=offline)))
-            for name, argv in COMMANDS.items()
-        }
-        best = interleaved(ways, repeats=20, rounds=100)
-    ours, theirs = best["toolmod"] - best["direct"], best["FastMCP"] - best["direct"]
-    report("a direct call", f"{best['direct'] * 1e6:,.0f} µs")
-    report("added by toolmod", f"{ours * 1e6:,.0f} µs")
-    report("added by FastMCP", f"{theirs * 1e6:,.0f} µs")
-    report("toolmod's, over FastMCP's", f"{ours / theirs:.2f}", "at most 0.25", ours <= theirs / 4)
+        clients = {name: stack.enter_context(StdioClient(argv)) for name, argv in PROXIES.items()}
+        added = added_microseconds(clients, rounds=60)
+        compare("latency added", added, "{:,.0f} µs", "at most a fifth", lambda r: r <= 1 / 5)
+        rates = calls_per_second(clients, BURST, rounds=6)
+        compare(f"calls a second, {AT_ONCE} at once", rates, "{:,.0f}", "8 times", lambda r: r >= 8)
+        memory = {name: client.resident_mb() for name, client in clients.items()}
+        compare("memory after those calls", memory, "{:.0f} MB", "below 1", lambda r: r < 1)
+        large = table_milliseconds(clients)
+        compare("1 MB structured", large, "{:,.0f} ms", "at most a sixth", lambda r: r <= 1 / 6)
+    listing = first_listing_milliseconds()
+    compare("from start to the first listing", listing, "{:,.0f} ms", "below 1", lambda r: r < 1)

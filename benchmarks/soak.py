@@ -8,11 +8,10 @@ import tempfile
 from collections import Counter
 from pathlib import Path
 
-from benchmarks.stdio_client import ECHO_SERVER, TOOLMOD_PROXY, StdioClient
+from benchmarks.stdio_client import AT_ONCE, ECHO_SERVER, TOOLMOD_PROXY, StdioClient
 from benchmarks.timing import report
 
 CALLS = 50_000
-AT_ONCE = 32
 CALLS_PER_KILL = 1_000
 WARM_CALLS = 10_000
 MOST_GROWTH_MB = 2
@@ -21,13 +20,14 @@ MOST_GROWTH_MB = 2
 class Soak:
     def __init__(self, client):
         self.client = client
+        self.tools = [name for name in client.tools if name.endswith("echo")]
         self.texts = {}
         self.answers = Counter()
         self.failed = self.mixed_up = self.kills = 0
         self.latest_pid = None
 
     def call(self):
-        number, tools = len(self.texts), self.client.tools
+        number, tools = len(self.texts), self.tools
         params = {"name": tools[number % len(tools)], "arguments": {"text": f"call {number}"}}
         self.texts[self.client.start("tools/call", params)] = params["arguments"]["text"]
 
@@ -55,9 +55,6 @@ class Soak:
         while reply := self.client.next_reply():
             self.take(reply)
 
-    def resident_mb(self):
-        return int(subprocess.check_output(["ps", "-o", "rss=", "-p", str(self.client.pid)])) / 1024
-
 
 def run():
     server = {"command": ECHO_SERVER[0], "args": ECHO_SERVER[1:]}
@@ -67,9 +64,9 @@ def run():
         with StdioClient([*TOOLMOD_PROXY, "-c", config], stderr=subprocess.DEVNULL) as client:
             soak = Soak(client)
             soak.run_until(WARM_CALLS)
-            warm = soak.resident_mb()
+            warm = client.resident_mb()
             soak.run_until(CALLS)
-            growth = soak.resident_mb() - warm
+            growth = client.resident_mb() - warm
             soak.finish()
     once = sum(soak.answers[request_id] == 1 for request_id in soak.texts)
     report("servers killed", f"{soak.kills}")
