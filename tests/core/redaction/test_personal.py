@@ -57,3 +57,13 @@ def test_real_results_lose_no_id_or_timestamp(shared):
             blanked = blanked.replace(phone, MASK)
         assert numbers.mask(json.loads(text)) == json.loads(blanked)
     assert texts
+
+
+@pytest.mark.parametrize("phone", ["+1 (415) 555-2671", "+49 30 123456", "+44 20 7946 0958"])
+@pytest.mark.parametrize("after", ["2024-01-02", "2024-01-02T03:04", "9:30", "01/02/2024"])
+def test_a_phone_number_leaves_the_date_or_time_after_it(phone, after):
+    assert PERSONAL.mask(f"{phone} {after}") == f"{MASK} {after}"
+
+
+def test_a_north_american_number_leaves_the_number_after_it():
+    assert PERSONAL.mask("+1 415 555 2671 12 calls") == f"{MASK} 12 calls"

@@ -1,7 +1,7 @@
 """Rules for personal data: email addresses, payment cards and phone numbers."""
 
 import re
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 
 from toolmod.core.redaction.rules import Match, Rule, Span, first_group
 
@@ -63,15 +63,32 @@ _SPACE = r" \x{a0}\x{202f}"
 CARDS = (Rule(rf"{_START}(\d{{13,19}}|\d{{4}}(?:[{_SPACE}.-]\d{{3,6}}){{2,7}})\b", _card),)
 
 _DATE_OR_DECIMAL = re.compile(rb"\+?\d{4}-\d\d-\d\d\b.*|\d\d[ .-]\d\d[ .-]\d{4}\b.*|\+\d+\.\d{,8}")
+# What a number of no fixed length would take the start of: a date, or a time of day.
+_DATE_OR_TIME = re.compile(rb" (?:(?:19|20)\d\d[-/][01]\d[-/][0-3]\d|\d\d?:\d\d|\d\d?/\d\d?/\d\d)")
+_NORTH_AMERICAN = re.compile(rb"\+1(?:\D*\d){10}(?= )")
 
 
 def _phone(fewest: int, most: int) -> Callable[[Match], Span | None]:
     def locate(match: Match) -> Span | None:
-        digits = sum(map(len, _GROUP.findall(match[1])))
-        fits = fewest <= digits <= most and not _DATE_OR_DECIMAL.fullmatch(match[1])
-        return match.span(1) if fits and _stands_alone(match) else None
+        if _DATE_OR_DECIMAL.fullmatch(match[1]) or not _stands_alone(match):
+            return None
+        spans = ((match.start(1), end) for end in _possible_ends(match))
+        return next((s for s in spans if fewest <= _digits(match.string[slice(*s)]) <= most), None)
 
     return locate
+
+
+def _possible_ends(match: Match) -> Iterator[int]:
+    """Where a phone number may end, if the match has run on into what follows it; and its end."""
+    start, end = match.span(1)
+    if whole := _NORTH_AMERICAN.match(match[1]):
+        yield start + whole.end()
+    yield from (at for at in range(start, end) if _DATE_OR_TIME.match(match.string, at))
+    yield end
+
+
+def _digits(text: bytes) -> int:
+    return sum(map(len, _GROUP.findall(text)))
 
 
 _GAP = rf"[{_SPACE}.-]"
