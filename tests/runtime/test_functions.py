@@ -301,3 +301,23 @@ def test_decorating_loads_no_heavy_dependency():
         "assert not {'pydantic', 'docstring_parser'} & set(sys.modules)"
     )
     subprocess.run([sys.executable, "-c", code], check=True)
+
+
+def test_a_singledispatch_function_dispatches_on_its_first_argument():
+    @functools.singledispatch
+    def double(value: int | str, times: int = 2):
+        return value * times
+
+    double.register(str, lambda value, times=2: "-".join([value] * times))
+    for function in (double, tool(double), functools.partial(double, times=2)):
+        session = session_of(function)
+        assert [session.execute_tool("double", {"value": v}).data for v in (2, "a")] == [4, "a-a"]
+
+
+def test_a_singledispatchmethod_is_refused():
+    class Shop:
+        @functools.singledispatchmethod
+        def find(self, key: int): ...
+
+    with pytest.raises(ConfigurationError, match="Call it from a plain function"):
+        schema_of(Shop().find)

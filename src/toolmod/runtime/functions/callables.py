@@ -2,7 +2,7 @@
 
 import inspect
 from collections.abc import Callable, Iterator
-from functools import partial
+from functools import partial, singledispatchmethod
 from inspect import Parameter
 from types import FunctionType, MethodType
 from typing import Any
@@ -71,7 +71,7 @@ def parameters_of(function: Callable[..., Any]) -> tuple[dict[str, Parameter], s
             outer.append(layer)
         elif getattr(layer, "__signature__", None) is not None:
             break
-    signature = inspect.signature(layer)
+    signature = _signature(layer, function)
     args: list[object] = []
     keywords: dict[str, object] = {}
     for layer in reversed(outer):
@@ -91,3 +91,17 @@ def parameters_of(function: Callable[..., Any]) -> tuple[dict[str, Parameter], s
         elif name not in keywords or parameter.kind is Parameter.POSITIONAL_ONLY:
             parameters[name] = parameter
     return parameters, filled
+
+
+def _signature(innermost: Callable[..., Any], function: Callable[..., Any]) -> inspect.Signature:
+    """The signature as `functools.singledispatch` leaves it: its first parameter takes no name."""
+    signature, dispatches = inspect.signature(innermost), False
+    for layer in layers(function):
+        attributes = getattr(layer, "__dict__", {})
+        if isinstance(getattr(attributes.get("register"), "__self__", None), singledispatchmethod):
+            raise TypeError("a singledispatchmethod hides what it is bound to")
+        dispatches = dispatches or {"dispatch", "registry"} <= attributes.keys()
+    parameters = list(signature.parameters.values())
+    if dispatches and parameters and parameters[0].kind in _POSITIONAL:
+        parameters[0] = parameters[0].replace(kind=Parameter.POSITIONAL_ONLY)
+    return signature.replace(parameters=parameters)
