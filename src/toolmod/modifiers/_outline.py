@@ -10,12 +10,12 @@ _GLIMPSE = 40  # the least room in which a shortened value still says something
 _COMMA = len(", ")
 _COLON = len(": ")
 
-to_json = json.JSONEncoder(ensure_ascii=False, default=str).encode
+json_text = json.JSONEncoder(ensure_ascii=False, default=str).encode
 
 
 def size(value: Any) -> int:
     """How many characters `value` takes as JSON."""
-    return len(to_json(value))
+    return len(json_text(value))
 
 
 def start_of(text: str, room: int) -> str:

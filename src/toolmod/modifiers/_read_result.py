@@ -12,7 +12,7 @@ from toolmod import (
     ToolExecutionResponse,
     tool,
 )
-from toolmod.modifiers._outline import outline, size, start_of, to_json
+from toolmod.modifiers._outline import json_text, outline, size, start_of
 from toolmod.modifiers._selection import compile_query, search
 from toolmod.modifiers._stored_result import StoredResult
 
@@ -103,7 +103,7 @@ def _selected(query: Any, text: str) -> str:
             "Nothing matched `select`. It works on JSON, and its paths start inside `preview`. "
             "Leave it out to read the result as text."
         )
-    return found if isinstance(found, str) else to_json(found)
+    return found if isinstance(found, str) else json_text(found)
 
 
 def _invalid(message: str) -> ToolError:

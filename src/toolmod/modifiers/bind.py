@@ -40,7 +40,7 @@ def bind(
     if not isinstance(secret, bool):
         raise ConfigurationError("bind's `secret` must be True or False. A scope goes in `tools=`.")
     scope = Scope(tools, toolkits)
-    tools, toolkits = scope.tools, scope.toolkits
+    tools, toolkits = scope.tools, scope.toolkits  # An iterator can be read only once.
     modifier = _conceal(values).within(tools, toolkits) if secret else Modifier()
     for name, value in values.items():
         modifier = modifier.and_then(

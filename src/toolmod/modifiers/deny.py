@@ -1,8 +1,6 @@
 """`deny`: block tools by name."""
 
-from toolmod import (
-    Modifier,
-)
+from toolmod import Modifier
 from toolmod.modifiers._blocking import blocker
 from toolmod.modifiers._settings import Names, names_of
 

@@ -11,15 +11,16 @@ from toolmod import (
     ToolExecutionResponse,
     after_execute,
 )
+from toolmod.modifiers._settings import Names
 
 
 def redact(
-    presets: str | Iterable[str] = ("secrets",),
+    presets: Names = ("secrets",),
     patterns: str | re.Pattern[str] | Iterable[str | re.Pattern[str]] = (),
-    fields: str | Iterable[str] = (),
+    fields: Names = (),
     *,
-    tools: str | Iterable[str] = (),
-    toolkits: str | Iterable[str] = (),
+    tools: Names = (),
+    toolkits: Names = (),
 ) -> Modifier:
     """Replace secrets with "[REDACTED]" in every part of a result or error that a model can read.
 

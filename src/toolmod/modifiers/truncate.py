@@ -14,7 +14,7 @@ from toolmod import (
     ToolExecutionResponse,
     after_execute,
 )
-from toolmod.modifiers._outline import outline, size, to_json
+from toolmod.modifiers._outline import json_text, outline, size
 from toolmod.modifiers._read_result import read_result
 from toolmod.modifiers._selection import MEDIA, parsed
 from toolmod.modifiers._settings import Names, positive
@@ -87,7 +87,7 @@ def _shortened(
     data = {"preview": _preview(text, room), **notice}
     return ToolExecutionResponse(
         data=data if response.successful else notice,  # a batch shows both data and error
-        error=None if response.successful else to_json(data),
+        error=None if response.successful else json_text(data),
         error_kind=response.error_kind,
         content=list(filter(_is_media, response.content)),
         metadata=response.metadata,
@@ -112,7 +112,7 @@ def _whole_text(response: ToolExecutionResponse) -> str:
     said = parsed(text)
     if len(written) > 1:  # servers send a list as a block for each item
         said = ToolExecutionResponse.from_mcp({"content": written}).data
-        text = said if isinstance(said, str) else to_json(said)
+        text = said if isinstance(said, str) else json_text(said)
 
     copies = [None, text, said, {"result": text}, {"result": said}]
     rest = {
@@ -128,7 +128,7 @@ def _whole_text(response: ToolExecutionResponse) -> str:
     parts = {name: part for name, part in rest.items() if part not in copies}
     if not parts:
         return text
-    return to_json({"text": text, **parts} if text else parts)
+    return json_text({"text": text, **parts} if text else parts)
 
 
 def _is_media(block: dict[str, Any]) -> bool:

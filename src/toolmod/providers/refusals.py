@@ -9,7 +9,7 @@ from typing import NamedTuple
 from toolmod.core.tool_schema import ToolSchema
 from toolmod.providers import anthropic, openai_rules
 from toolmod.providers.names import NameRule
-from toolmod.runtime.checks import Finding, some
+from toolmod.runtime.findings import Finding, some
 from toolmod.schemas.walk import declared, descendants
 
 _MCP_NAMES = NameRule("A-Za-z0-9._-", 128)

@@ -8,6 +8,7 @@ from toolmod.core.listing import Face
 from toolmod.core.loops import drive
 from toolmod.core.scope import Scope
 from toolmod.core.step import BEFORE, SCHEMA, Step
+from toolmod.runtime.findings import Finding, some
 from toolmod.runtime.session import Session
 from toolmod.runtime.survey import Survey, SurveyedTool, take_survey
 from toolmod.runtime.unfilled import unfilled
@@ -16,19 +17,6 @@ from toolmod.schemas import has_parameter, parameter_names
 from toolmod.schemas.hints import _fold
 
 _SUPPLY = "Put a caller's values in the `extensions` list of a module, and give it with -m."
-_NAMED_TOOLS = 3
-
-
-@dataclass(frozen=True, slots=True)
-class Finding:
-    """One mistake, or with `unchecked` one thing of which nothing could be said."""
-
-    kind: str
-    problem: str
-    fix: str
-    unchecked: bool = False
-    advice: bool = False
-    """It may well be meant, so it fails no check."""
 
 
 @dataclass(frozen=True, slots=True)
@@ -216,14 +204,6 @@ _RULES = (
     _invalid_tools,
     _uncovered_resources,
 )
-
-
-def some(names: list[str]) -> str:
-    """Such as "'a' and 'b'", or "'a', 'b', 'c' and 9 more"."""
-    words = [repr(name) for name in names]
-    if len(words) > _NAMED_TOOLS + 1:
-        words[_NAMED_TOOLS:] = [f"{len(words) - _NAMED_TOOLS:,} more"]
-    return " and ".join(filter(None, [", ".join(words[:-1]), words[-1]]))
 
 
 def _first_sentence(error: Exception) -> str:

@@ -7,9 +7,7 @@ from dataclasses import dataclass, replace
 from typing import Any
 
 from toolmod.core.call import Call
-from toolmod.core.content import is_text, payloads, read_data, texts_of
 from toolmod.core.errors import ToolError
-from toolmod.core.json_values import map_strings
 from toolmod.core.listing import Draft
 from toolmod.core.params import ToolExecuteParams
 from toolmod.core.pipeline import Phases
@@ -17,11 +15,9 @@ from toolmod.core.protocols import CallNext
 from toolmod.core.redaction import Secrets
 from toolmod.core.response import ToolExecutionResponse
 from toolmod.core.step import Step
-from toolmod.core.tool_schema import ToolSchema
 from toolmod.runtime.explanation import ExplainedStep, Explanation
+from toolmod.runtime.snapshots import marked, snapshot
 from toolmod.schemas.contract import InvalidArguments
-
-_MASK, _MARK = "[REDACTED]", "[secret]"
 
 
 @dataclass(slots=True)
@@ -57,7 +53,7 @@ class Recorder:
 
     def accept(self, call: Call, arguments: object, as_sent: dict[str, Any]) -> dict[str, Any]:
         """Validate the arguments, and record their repairs."""
-        record, repairs = self._add("arguments", "validate", _snapshot(as_sent)), list[str]()
+        record, repairs = self._add("arguments", "validate", snapshot(as_sent)), list[str]()
         accepted: dict[str, Any] = self._time(
             record, lambda: call.face.contract.accept(arguments, repairs)
         )
@@ -71,8 +67,8 @@ class Recorder:
             ExplainedStep(
                 phase=record.phase,
                 modifier=record.name,
-                before=_marked(record.before, mask(record.before)),
-                after=_marked(record.after, mask(record.after)),
+                before=marked(record.before, mask(record.before)),
+                after=marked(record.after, mask(record.after)),
                 seconds=record.seconds,
                 note=mask(record.note),
             )
@@ -83,13 +79,13 @@ class Recorder:
     def _schema(self, draft: Draft) -> None:
         earlier = draft.own
         for edit in draft.edits:
-            before, after = _snapshot(earlier), _snapshot(edit.schema)
+            before, after = snapshot(earlier), snapshot(edit.schema)
             self._records.append(_Record("schema", edit.step.name, before, after, edit.seconds))
             earlier = edit.schema
 
     def _watched(self, phase: str, step: Step) -> Step:
         def watched(*values: Any, **context: Any) -> Any:
-            record = self._add(phase, step.name, _snapshot(values[-1]))
+            record = self._add(phase, step.name, snapshot(values[-1]))
             return self._time(record, lambda: step.function(*values, **context))
 
         return replace(step, function=watched)
@@ -98,16 +94,16 @@ class Recorder:
         def watched(
             tool: str, toolkit: str, params: ToolExecuteParams, call_next: CallNext, **context: Any
         ) -> Any:
-            record = self._add("around", step.name, _snapshot(params))
+            record = self._add("around", step.name, snapshot(params))
             given = dict(record.before)
 
             async def inner(params: ToolExecuteParams) -> ToolExecutionResponse:
-                record.after, start = _snapshot(params), time.perf_counter()
+                record.after, start = snapshot(params), time.perf_counter()
                 try:
                     response = await call_next(params)
                 finally:
                     record.seconds -= time.perf_counter() - start
-                record.before = given | _snapshot(response)
+                record.before = given | snapshot(response)
                 return response
 
             return self._time(
@@ -129,9 +125,8 @@ class Recorder:
             if isinstance(outcome, BaseException):
                 record.note = _reason(outcome)
             else:
-                record.after = (record.after if record.phase == "around" else {}) | _snapshot(
-                    outcome
-                )
+                passed_on = record.after if record.phase == "around" else {}
+                record.after = passed_on | snapshot(outcome)
             return outcome
 
         async def later(pending: Awaitable[Any]) -> Any:
@@ -155,45 +150,3 @@ def _reason(error: BaseException) -> str:
     if isinstance(error, Exception):
         return f"{type(error).__name__}: {error}".removesuffix(": ")
     return "Cancelled."
-
-
-def _snapshot(value: object) -> dict[str, Any]:
-    """The parts of a value that a step may change, as JSON that shares nothing with it."""
-    parts: dict[str, Any] = {}
-    if isinstance(value, dict):
-        return {"arguments": map_strings(value, str)}
-    if isinstance(value, ToolExecuteParams):
-        # Any header may be a credential, whatever it is called.
-        headers = dict.fromkeys(value.headers, _MARK)
-        parts = {"headers": headers, "metadata": value.metadata}
-        return _snapshot(value.arguments) | _present(parts)
-    if isinstance(value, ToolExecutionResponse):
-        value._settle()
-        texts = texts_of(value.content)
-        is_copy = "\n".join(texts) == value.error or read_data(texts) == value.data
-        is_copy = is_copy or bool(value._agreed and value._agreed.unwrapped)
-        content = [block for block in value.content if not (is_copy and is_text(block))]
-        sizes = {
-            payload: f"({len(payload):,} characters of base64)" for payload in payloads(content)
-        }
-        parts = {"content": content, "response_metadata": value.metadata, "extra": value.extra}
-        outcome = {"data": value.data, "error": value.error}
-        parts = {key: part for key, part in outcome.items() if part is not None} | _present(parts)
-        return dict(map_strings(parts, lambda text: sizes.get(text, text)))
-    if isinstance(value, ToolSchema):
-        parts = value.to_mcp() | {"aliases": value.aliases, "hidden": value.hidden}
-    return _present(parts)
-
-
-def _present(parts: dict[str, Any]) -> dict[str, Any]:
-    return {key: map_strings(part, str) for key, part in parts.items() if part}
-
-
-def _marked(raw: Any, masked: Any) -> Any:
-    """`masked` with a mark of its own, so that the step in which `redact` masked still shows."""
-    if isinstance(raw, dict) and isinstance(masked, dict) and len(raw) == len(masked):
-        pairs = zip(raw.items(), masked.items(), strict=True)
-        return {_marked(a, b): _marked(first, second) for (a, first), (b, second) in pairs}
-    if isinstance(raw, list) and isinstance(masked, list) and len(raw) == len(masked):
-        return list(map(_marked, raw, masked))
-    return masked.replace(_MASK, _MARK) if isinstance(masked, str) and masked != raw else masked
