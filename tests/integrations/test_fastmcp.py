@@ -290,7 +290,7 @@ def test_an_imported_tool_keeps_its_servers_middleware_and_visibility():
 def test_a_missing_extra_is_named():
     program = "import sys; sys.modules['fastmcp'] = None; import toolmod.integrations.fastmcp"
     run = subprocess.run([sys.executable, "-c", program], capture_output=True, text=True)
-    assert "toolmod[fastmcp]" in run.stderr
+    assert "`fastmcp` extra" in run.stderr
 
 
 def test_the_example_asks_and_then_refunds():

@@ -365,7 +365,7 @@ def test_an_imported_tool_keeps_its_guardrails():
 def test_a_missing_extra_is_named():
     program = "import sys; sys.modules['agents'] = None; import toolmod.integrations.openai_agents"
     run = subprocess.run([sys.executable, "-c", program], capture_output=True, text=True)
-    assert "toolmod[openai-agents]" in run.stderr
+    assert "`openai-agents` extra" in run.stderr
 
 
 def test_the_example_asks_and_then_refunds():

@@ -168,3 +168,16 @@ def test_the_command_line_prints_a_format_and_advises_on_a_long_name(tmp_path):
     [definition] = json.loads(run("tools", "--format", "anthropic", "--strict"))
     assert definition["strict"] and definition["input_schema"]["additionalProperties"] is False
     assert "advice [client]" in run("check")
+
+
+def test_an_event_of_a_stream_is_not_taken_for_a_turn_without_calls(session):
+    response = turn(OpenAIResponsesTools, ("note", {"text": "a"}))
+    with pytest.raises(ConfigurationError, match="pass the final response"):
+        OpenAIResponsesTools(session).handle({"type": "response.completed", "response": response})
+
+
+def test_nothing_runs_from_a_bare_output_with_an_incomplete_item(session, ran):
+    output = turn(OpenAIResponsesTools, ("note", {"text": "a"}))["output"]
+    output.append({"type": "message", "status": "incomplete"})
+    [answer] = OpenAIResponsesTools(session).handle(output)
+    assert "cut off" in answer["output"] and ran == []

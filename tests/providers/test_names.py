@@ -85,3 +85,38 @@ def test_errors_name_parameters_as_the_model_knows_them(alias):
 
 def test_a_parameter_sent_under_both_names_is_refused(alias):
     assert "the same parameter" in claude({alias: "a", "@type": "b"})
+
+
+def nested(inner, arguments):
+    session = session_of(["t"], {"type": "object", "properties": {"n": inner}})
+    call = {"type": "tool_use", "id": "1", "name": "t", "input": arguments}
+    return json.loads(AnthropicTools(session).handle([call])[0]["content"][0]["content"])["with"]
+
+
+TYPED = {"type": "object", "properties": {"@type": {"type": "string"}}}
+
+
+def test_parameters_map_back_inside_a_value_sent_as_json_text(alias):
+    sent = json.dumps([json.dumps({alias: "{}"})])
+    assert nested({"type": "array", "items": TYPED}, {"n": sent}) == {"n": [{"@type": "{}"}]}
+
+
+@pytest.mark.parametrize("other", [{"type": "string"}, {}])
+def test_json_text_stays_text_where_text_is_taken(alias, other):
+    sent = {"n": json.dumps({alias: "a"})}
+    assert nested({"anyOf": [TYPED, other]}, sent) == sent
+
+
+def test_a_parameter_named_as_the_alias_of_another_stays_distinct(alias):
+    inner = {"type": "object", "properties": {"@type": {}, alias: {}}}
+    [tool] = AnthropicTools(session_of(["t"], inner)).tools()
+    sent = dict(zip(tool["input_schema"]["properties"], "ab", strict=True))
+    assert nested(inner, {"n": sent}) == {"n": {"@type": "a", alias: "b"}}
+
+
+def test_a_forced_null_is_removed_inside_a_value_sent_as_json_text():
+    inner = {"type": "object", "properties": {"a": {"type": ["string", "null"]}}}
+    session = session_of(["t"], {"type": "object", "properties": {"n": inner}})
+    function = {"name": "t", "arguments": json.dumps({"n": '{"a": null}'})}
+    [answer] = OpenAIChatTools(session, True).handle({"tool_calls": [{"function": function}]})
+    assert json.loads(answer["content"])["with"] == {"n": {}}

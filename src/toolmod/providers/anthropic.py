@@ -7,7 +7,8 @@ from toolmod.providers.base import Items, ProviderTools
 from toolmod.providers.export import Export, Rules
 from toolmod.providers.names import NameRule
 from toolmod.providers.strict import FORMATS, Dialect, is_regular
-from toolmod.providers.turns import Answer, Image, ToolCall, Turn, expect, field
+from toolmod.providers.turns import Answer, ToolCall, Turn, expect, field
+from toolmod.runtime.images import Image
 from toolmod.schemas.walk import Schema, descendants, mapping, sequence, types
 
 KEYS = NameRule("A-Za-z0-9_.-", 64)
@@ -46,7 +47,6 @@ class AnthropicTools(ProviderTools):
     """A session's tools for `messages.create`. `handle` gives one user message of results."""
 
     _rules = RULES
-    _image_types = ("image/png", "image/jpeg", "image/gif", "image/webp")
 
     def _define(self, exports: list[Export]) -> Items:
         definitions, left = [], _BUDGET.copy()

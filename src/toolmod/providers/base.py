@@ -11,7 +11,9 @@ from toolmod.core.loops import Wait, awaiting, blocking, drive
 from toolmod.core.response import ToolExecutionResponse
 from toolmod.providers.export import Export, Rules, export
 from toolmod.providers.names import respell_parameters, respell_tools
+from toolmod.providers.restore import restore
 from toolmod.providers.turns import Answer, ToolCall, Turn, parts_of
+from toolmod.runtime.images import IMAGE_TYPES
 from toolmod.runtime.session import Session
 from toolmod.schemas.errors import InvalidArguments
 
@@ -29,7 +31,7 @@ class ProviderTools(ABC):
     """A session's tools for one provider. Safe across threads."""
 
     _rules: ClassVar[Rules]
-    _image_types: Collection[str] = ()
+    _image_types: Collection[str] = IMAGE_TYPES
 
     def __init__(self, session: Session, strict: bool = False) -> None:
         if not isinstance(session, Session):
@@ -114,7 +116,7 @@ class ProviderTools(ABC):
             # Arguments that can't be read go on as they are, for the session to say why.
             if exported.changes_arguments and (sent := self._session._as_sent(arguments)):
                 try:
-                    arguments = exported.restore(sent)
+                    arguments = restore(exported, sent)
                 except InvalidArguments as error:
                     return _refusal(str(error))
         result = await self._session._execute(name, arguments, wait)

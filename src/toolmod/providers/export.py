@@ -1,4 +1,4 @@
-"""One tool as a provider is shown it, and the way back from the arguments that this gives."""
+"""One tool as a provider is shown it."""
 
 from dataclasses import dataclass
 from typing import Any, NamedTuple
@@ -9,11 +9,9 @@ from toolmod.providers.names import NameRule
 from toolmod.providers.portable import describe, portable, root_forms, valid_part
 from toolmod.providers.strict import Dialect, Strict, make_strict
 from toolmod.providers.turns import encodable
-from toolmod.schemas.errors import InvalidArguments
 from toolmod.schemas.facts import admits
-from toolmod.schemas.names import rename, rename_keys
-from toolmod.schemas.values import quoted
-from toolmod.schemas.walk import Schema, declared, descendants, mapping, members, sequence, step
+from toolmod.schemas.names import rename
+from toolmod.schemas.walk import Schema, declared, descendants, mapping, sequence
 
 
 class Rules(NamedTuple):
@@ -41,23 +39,6 @@ class Export:
 
     def heading(self) -> dict[str, Any]:
         return {"name": self.name} | ({"description": self.description} if self.description else {})
-
-    def restore(self, arguments: dict[str, Any]) -> dict[str, Any]:
-        """Remove forced nulls and undo aliases, in place. Raises `InvalidArguments`."""
-        root, forced = self.strict or (self.schema, {})
-        own = {alias: name for name, alias in self.aliases.items()}
-        pending: list[tuple[Any, list[Any]]] = [(arguments, [root])]
-        for value, nodes in pending:
-            parts = members(root, nodes)
-            if isinstance(value, dict) and forced:
-                parts = _forms_of(value, parts)
-                _drop_nulls(value, parts, forced)
-            for key, item in value.items() if isinstance(value, dict) else enumerate(value):
-                if isinstance(item, dict | list) and (inner := step(parts, key)):
-                    pending.append((item, inner))
-            if isinstance(value, dict) and own:
-                _undo_aliases(value, {key: own[key] for key in declared(parts) if key in own})
-        return arguments
 
 
 def export(tool: ToolSchema, rules: Rules, strict: bool) -> Export:
@@ -99,36 +80,3 @@ def _spell(form: dict[str, list[Any]], aliases: dict[str, str]) -> str:
         aliases.get(name, name) + "".join(f"={dump_json(value)}" for value in fixed)
         for name, fixed in form.items()
     )
-
-
-def _forms_of(value: dict[str, Any], parts: list[Schema]) -> list[Schema]:
-    """The branches that a strict model followed to write `value`, or all if it followed none."""
-
-    def fits(item: Any, node: Schema) -> bool:
-        return item in ([node["const"]] if "const" in node else node.get("enum", [item]))
-
-    followed = [
-        part
-        for part in parts
-        if (properties := mapping(part, "properties")).keys() == value.keys()
-        and all(fits(value[name], node) for name, node in properties.items())
-    ]
-    return followed or parts
-
-
-def _drop_nulls(value: dict[str, Any], parts: list[Schema], forced: dict[int, set[str]]) -> None:
-    for name in [name for name, item in value.items() if item is None]:
-        holders = [part for part in parts if name in mapping(part, "properties")]
-        requiring = [part for part in holders if name not in forced[id(part)]]
-        meant = any(admits({}, part["properties"][name], "null") for part in requiring)
-        if len(requiring) < len(holders) and not meant:
-            del value[name]
-
-
-def _undo_aliases(value: dict[str, Any], own: dict[str, str]) -> None:
-    for alias, name in own.items():
-        if alias in value and name in value and name not in own:
-            raise InvalidArguments(
-                f"{quoted(alias)} and {quoted(name)} are the same parameter. Send only the first."
-            )
-    rename_keys(value, own)

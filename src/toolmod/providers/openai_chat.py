@@ -12,6 +12,7 @@ class OpenAIChatTools(ProviderTools):
     """A session's tools for `chat.completions.create`. `handle` gives a `tool` message per call."""
 
     _rules = RULES
+    _image_types = ()
 
     def _define(self, exports: list[Export]) -> Items:
         return [{"type": "function", "function": _function(tool)} for tool in exports]

@@ -5,14 +5,14 @@ from typing import Any
 from toolmod.providers.base import Items, ProviderTools
 from toolmod.providers.export import Export
 from toolmod.providers.openai_rules import RULES
-from toolmod.providers.turns import Answer, Image, ToolCall, Turn, expect, field
+from toolmod.providers.turns import Answer, ToolCall, Turn, expect, field
+from toolmod.runtime.images import Image
 
 
 class OpenAIResponsesTools(ProviderTools):
     """A session's tools for `responses.create`. `handle` gives an output item per call."""
 
     _rules = RULES
-    _image_types = ("image/png", "image/jpeg", "image/gif", "image/webp")
 
     def _define(self, exports: list[Export]) -> Items:
         # Without `strict`, the API would try strict mode by itself.
@@ -29,7 +29,9 @@ class OpenAIResponsesTools(ProviderTools):
     def _read(self, response: object) -> Turn:
         if isinstance(response, list):
             response = {"output": response}
-        expect(response, "a response, its output or one item", "output", "type")
+        is_event = str(field(response, "type")).startswith("response.")  # An item has a `type` too.
+        fields = ["output"] if is_event else ["output", "type"]
+        expect(response, "a response, its output or one item", *fields)
         output = field(response, "output", [response]) or ()
         items = [item for item in output if field(item, "type") == "function_call"]
         calls = [
@@ -37,7 +39,8 @@ class OpenAIResponsesTools(ProviderTools):
             for item in items
         ]
         statuses = {field(part, "status") for part in (response, *items)}
-        return Turn(calls, not statuses <= {None, "completed"})
+        is_cut = any(field(item, "status") == "incomplete" for item in output)
+        return Turn(calls, is_cut or not statuses <= {None, "completed"})
 
     def _reply(self, answers: list[Answer]) -> Items:
         return [
@@ -53,4 +56,4 @@ class OpenAIResponsesTools(ProviderTools):
 def _part(part: str | Image) -> dict[str, Any]:
     if isinstance(part, str):
         return {"type": "input_text", "text": part}
-    return {"type": "input_image", "image_url": f"data:{part.media_type};base64,{part.data}"}
+    return {"type": "input_image", "image_url": part.url}

@@ -4,9 +4,9 @@ import re
 from collections.abc import Collection, Mapping
 from typing import Any, NamedTuple
 
-from toolmod.core.content import Block, as_text
 from toolmod.core.errors import ConfigurationError
 from toolmod.core.response import ToolExecutionResponse
+from toolmod.runtime.images import Image, text_and_images
 
 _ABSENT = object()
 
@@ -22,11 +22,6 @@ class ToolCall(NamedTuple):
 class Turn(NamedTuple):
     calls: list[ToolCall]
     cut_off: bool
-
-
-class Image(NamedTuple):
-    media_type: str
-    data: str
 
 
 class Answer(NamedTuple):
@@ -72,15 +67,9 @@ def encodable(text: str) -> str:
 
 
 def parts_of(result: ToolExecutionResponse, image_types: Collection[str]) -> list[str | Image]:
-    """The result's blocks in order. Media that can't be sent, as in any error, becomes a note."""
-    taken = image_types if result.successful else ()
-    parts = [_image(block, taken) or encodable(as_text(block)) for block in result._blocks()]
+    """What a request can hold of a result. A failure has no images, and is never blank."""
+    parts = text_and_images(result, image_types if result.successful else ())
+    parts = [encodable(part) if isinstance(part, str) else part for part in parts]
     if result.successful or any(str(part).strip() for part in parts):
         return parts
     return ["The tool failed without a message."]
-
-
-def _image(block: Block, image_types: Collection[str]) -> Image | None:
-    body = block.get("resource", block)
-    media_type, data = str(field(body, "mimeType")), field(body, "data") or field(body, "blob")
-    return Image(media_type, data) if media_type in image_types and isinstance(data, str) else None

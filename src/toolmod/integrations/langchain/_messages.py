@@ -8,6 +8,7 @@ from toolmod.core.content import Block, as_text, read_data, texts_of
 from toolmod.core.extensions import ToolResultExtensions
 from toolmod.core.response import ToolExecutionResponse
 from toolmod.integrations._unsaved import pack, unpack
+from toolmod.runtime.images import Image, has_images, text_and_images
 
 
 def result_extensions(message: ToolMessage) -> ToolResultExtensions:
@@ -16,11 +17,9 @@ def result_extensions(message: ToolMessage) -> ToolResultExtensions:
 
 
 def to_message(response: ToolExecutionResponse, name: str, call_id: str) -> ToolMessage:
-    content: str | list[str | dict[Any, Any]] = response.text
-    if any(map(_is_image, response.content)):
-        content = [_to_block(block) for block in response._blocks()]
+    parts = text_and_images(response)
     return ToolMessage(
-        content,
+        [_to_block(part) for part in parts] if has_images(parts) else response.text,
         name=name,
         tool_call_id=call_id,
         status="success" if response.successful else "error",
@@ -39,14 +38,10 @@ def from_message(message: ToolMessage) -> ToolExecutionResponse:
     return response
 
 
-def _is_image(block: Block) -> bool:
-    return block.get("type") == "image" and "data" in block and "mimeType" in block
-
-
-def _to_block(block: Block) -> dict[str, Any]:
-    if _is_image(block):
-        return {"type": "image", "base64": block["data"], "mime_type": block["mimeType"]}
-    return {"type": "text", "text": as_text(block)}
+def _to_block(part: str | Image) -> dict[str, Any]:
+    if isinstance(part, str):
+        return {"type": "text", "text": part}
+    return {"type": "image", "base64": part.data, "mime_type": part.media_type}
 
 
 def _from_block(block: dict[str, Any]) -> Block:

@@ -5,13 +5,12 @@ hooks, may run a tool. So a call is started in the first and held just short of 
 """
 
 import asyncio
-from collections.abc import Awaitable, Callable
 from typing import Any
 
 from agents import RunContextWrapper
 from agents.tool_context import ToolContext
 
-from toolmod import around_execute
+from toolmod import CallNext, around_execute
 from toolmod.core.approval import ApprovalRequest, Approver
 from toolmod.core.errors import CallPaused, ToolDenied
 from toolmod.core.extensions import Plumbing
@@ -82,10 +81,7 @@ class Attempt(Plumbing):
 
 @around_execute(name="openai_agents")
 async def _hold(
-    tool: str,
-    toolkit: str,
-    params: ToolExecuteParams,
-    call_next: Callable[[ToolExecuteParams], Awaitable[ToolExecutionResponse]],
+    tool: str, toolkit: str, params: ToolExecuteParams, call_next: CallNext
 ) -> ToolExecutionResponse:
     attempt = params.extensions.require(Attempt)
     attempt._held.set()

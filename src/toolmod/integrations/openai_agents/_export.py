@@ -4,13 +4,7 @@ from contextvars import ContextVar
 from dataclasses import dataclass, field
 from typing import Any
 
-from agents import (
-    Agent,
-    AgentBase,
-    FunctionTool,
-    RunContextWrapper,
-    Tool,
-)
+from agents import Agent, AgentBase, FunctionTool, RunContextWrapper, Tool
 from agents.tool_context import ToolContext
 
 from toolmod.core.json_values import copy_json

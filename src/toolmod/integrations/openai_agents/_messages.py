@@ -5,19 +5,19 @@ from typing import Any
 
 from agents import ToolOutputImage, ToolOutputText
 
-from toolmod.core.content import Block, as_text
+from toolmod.core.content import Block
 from toolmod.core.response import ToolExecutionResponse
+from toolmod.runtime.images import has_images, text_and_images
 
 
 def to_output(response: ToolExecutionResponse) -> str | list[ToolOutputText | ToolOutputImage]:
     """Text, or text and images. The SDK would send anything else as its Python repr."""
-    parts = [
-        ToolOutputImage(image_url=f"data:{block['mimeType']};base64,{block['data']}")
-        if block.get("type") == "image" and block.get("mimeType") and block.get("data")
-        else ToolOutputText(text=as_text(block))
-        for block in response._blocks()
+    if not has_images(parts := text_and_images(response)):
+        return response.text
+    return [
+        ToolOutputText(text=part) if isinstance(part, str) else ToolOutputImage(image_url=part.url)
+        for part in parts
     ]
-    return parts if any(isinstance(part, ToolOutputImage) for part in parts) else response.text
 
 
 def to_block(part: Mapping[str, Any]) -> Block:

@@ -6,10 +6,11 @@ from typing import Any
 from pydantic_ai import BinaryContent, ToolReturn, ToolReturnPart
 from pydantic_ai.exceptions import ToolFailed, ToolFailedError
 
-from toolmod.core.content import Block, as_text
+from toolmod.core.content import Block
 from toolmod.core.extensions import ToolResultExtensions
 from toolmod.core.response import ToolExecutionResponse
 from toolmod.integrations._unsaved import pack, unpack
+from toolmod.runtime.images import Image, has_images, text_and_images
 
 
 def result_extensions(part: ToolReturnPart) -> ToolResultExtensions:
@@ -19,14 +20,13 @@ def result_extensions(part: ToolReturnPart) -> ToolResultExtensions:
 
 def to_return(response: ToolExecutionResponse, name: str, call_id: str) -> ToolReturn[Any]:
     """A failure is raised, in a way that the model reads and that uses up no retry."""
-    parts = [_to_part(block) for block in response._blocks()]
-    has_images = any(isinstance(part, BinaryContent) for part in parts)
-    content = parts if has_images else response.text
+    parts = text_and_images(response)
+    content = list(map(_to_part, parts)) if has_images(parts) else response.text
     metadata = pack(response.extensions)
     if response.successful:
         return ToolReturn(content, metadata=metadata)
-    if metadata is None and not has_images:
-        raise ToolFailed(response.text)
+    if metadata is None and isinstance(content, str):
+        raise ToolFailed(content)
     raise ToolFailedError(  # `ToolFailed` holds only text.
         ToolReturnPart(name, content, call_id, metadata=metadata, outcome="failed")
     )
@@ -50,13 +50,10 @@ def from_return(result: object) -> ToolExecutionResponse:
     return response
 
 
-def _to_part(block: Block) -> str | BinaryContent:
-    if block.get("type") == "image":
-        try:
-            return BinaryContent(base64.b64decode(block["data"]), media_type=block["mimeType"])
-        except (KeyError, TypeError, ValueError):
-            pass  # A server's broken image must not end the run.
-    return as_text(block)
+def _to_part(part: str | Image) -> str | BinaryContent:
+    if isinstance(part, str):
+        return part
+    return BinaryContent(base64.b64decode(part.data), media_type=part.media_type)
 
 
 def _from_file(file: BinaryContent) -> Block:
