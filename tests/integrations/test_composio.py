@@ -336,7 +336,7 @@ def test_a_wrong_choice_of_tools_is_refused(service, options, message):
 def test_without_the_sdk_the_error_names_the_extra():
     program = "import sys; sys.modules['composio'] = None; import toolmod.integrations.composio"
     run = subprocess.run([sys.executable, "-c", program], capture_output=True, text=True)
-    assert "toolmod[composio]" in run.stderr
+    assert "`composio` extra" in run.stderr
 
 
 def test_the_example_guards_a_tool_alone_and_in_a_batch():
@@ -356,3 +356,17 @@ def test_every_page_of_a_listing_is_read_up_to_the_limit(service, limit, slugs):
         client = Composio(api_key="test", base_url=url, allow_tracking=False)
         tools = import_tools(client, user_id="ada", toolkits=["github", "gmail"], limit=limit)
     assert [tool.slug for tool in Toolbox(tools).session().tools()] == slugs
+
+
+@pytest.mark.parametrize("limit", [0, -1, "5"])
+def test_a_limit_that_is_no_count_is_refused(service, limit):
+    with pytest.raises(ConfigurationError, match="`limit`"):
+        import_tools(service.client, user_id="ada", search="star", limit=limit)
+
+
+@pytest.mark.parametrize(("attribute", "user"), [(None, User(7)), ("id", User(""))])
+def test_what_is_no_id_is_not_sent_as_the_user(service, attribute, user):
+    session = service.session(user_id=from_extension(User, attribute), extensions=[user])
+    with pytest.raises(ConfigurationError, match="gave no id"):
+        session.execute_tool(STAR, {})
+    assert service.executed == []

@@ -3,7 +3,7 @@
 try:
     import composio  # noqa: F401
 except ModuleNotFoundError as error:
-    raise ModuleNotFoundError(
+    raise ImportError(
         "This module needs the `composio` extra. "
         "In a clone of toolmod, run: pip install '.[composio]'"
     ) from error

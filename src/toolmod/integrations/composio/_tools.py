@@ -4,6 +4,7 @@ from contextvars import copy_context
 from dataclasses import dataclass, field
 from functools import partial
 from typing import Any
+from uuid import UUID
 
 from composio import Composio
 from composio.client.types import Tool as TheirTool
@@ -45,11 +46,21 @@ def keys_for(schema: ToolSchema | None, extensions: ToolCallExtensions) -> dict[
     """All that goes with this call's arguments, so far."""
     keys: dict[str, Any] = {}
     if isinstance(schema, ImportedSchema):
-        user = schema.user_id
-        user = user if isinstance(user, str) else str(user.resolve(extensions))
+        user = _user(schema.user_id, extensions)
         # As the SDK runs an agent's tools: at the client's `toolkit_versions`, or else the latest.
         keys = {"user_id": user, "dangerously_skip_version_check": True}
     return keys | copy_json((extensions.get(Keys) or Keys({})).values)
+
+
+def _user(setting: str | FromExtension, extensions: ToolCallExtensions) -> str:
+    user = setting if isinstance(setting, str) else setting.resolve(extensions)
+    # An object's text may hold its secrets, and callers with a blank id would share an account.
+    if isinstance(user, bool) or not isinstance(user, str | int | UUID) or user == "":
+        raise ConfigurationError(
+            f"Composio's `user_id` is {setting!r}, which gave no id for this caller. "
+            "Name an attribute that holds text, an integer or a UUID."
+        )
+    return str(user)
 
 
 def import_tools(
@@ -70,6 +81,8 @@ def import_tools(
         raise ConfigurationError(f"Expected a Composio client, not a {type(client).__name__}.")
     if not user_id or not isinstance(user_id, (str, FromExtension)):
         raise ConfigurationError("`user_id` must be a user's id as text, or a from_extension(...).")
+    if limit is not None and (type(limit) is not int or limit < 1):
+        raise ConfigurationError("`limit` must be a whole number above zero.")
     slugs, toolkits = names_in(tools, "tools"), names_in(toolkits, "toolkits")
     if not (slugs or toolkits or search):
         raise ConfigurationError("Choose Composio's tools with `tools`, `toolkits` or `search`.")
