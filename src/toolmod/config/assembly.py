@@ -53,7 +53,8 @@ def assemble(
         raise ConfigurationError(
             f"There are no tools. Put a [servers.NAME] table in {config or DEFAULT_FILE}, "
             "end the command with `-- COMMAND ...`, give --url URL, "
-            "or give -m a module that has a `tools` list."
+            "or give -m a module that has a `tools` list. "
+            "To start from an MCP client's servers, run `toolmod init`."
         )
     if settings.proxy.authenticate and "authenticate" in names:
         raise ConfigurationError(f"Both {config} and {module} set up authentication. Keep one.")

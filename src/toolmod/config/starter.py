@@ -30,10 +30,10 @@ _EXAMPLES = """
 # [[modifiers]]
 # use = "read_only"
 
-# Ask before a tool runs:
+# Ask before these tools run. Give their own names, without the server's in front:
 # [[modifiers]]
 # use = "approve"
-# tools = ["*delete*", "*write*"]
+# tools = ["*write*"]
 """
 
 

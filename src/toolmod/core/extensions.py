@@ -64,8 +64,9 @@ class _TypeMap:
             return cast(T, self._values[key])
         raise MissingExtension(
             f"No extension of type {type_name(key)} was supplied (present: "
-            f"{self._names() or 'none'}). Pass one in `extensions=[...]`; to file a value under "
-            "a base class, protocol or NewType, use `insert(value, as_type=...)`."
+            f"{self._names() or 'none'}). Pass one in `extensions=[...]`, or as the context "
+            "object of a framework's run. To file a value under a base class, protocol or "
+            "NewType, use `insert(value, as_type=...)`."
         )
 
     def get_mut(self, key: TypeForm[T]) -> T | None:
