@@ -1,0 +1,89 @@
+"""Ten times the tools, the modifiers or the result's size: time and peak memory."""
+
+import gc
+import json
+import tracemalloc
+
+from benchmarks.timing import at_most, interleaved, report
+from toolmod import Tool, Toolbox, ToolSchema, after_execute, before_execute
+from toolmod.modifiers import bind, describe, redact
+
+SECRET = "ghp_" + "a1B2" * 9
+
+
+def tool_named(slug, handler):
+    properties = {"project": {"type": "string"}, f"{slug}_id": {"type": "integer"}}
+    parameters = {"type": "object", "properties": properties, "required": ["project"]}
+    return Tool(ToolSchema(slug=slug, toolkit="bench", input_parameters=parameters), handler)
+
+
+def tools(count):
+    """Make a toolbox with three built-ins, list its tools and call each."""
+    given = [tool_named(f"tool{n}", lambda params: params.arguments) for n in range(count)]
+
+    def work():
+        modifiers = [bind({"project": "acme"}), describe(append="Be brief."), redact()]
+        session = Toolbox(given, modifiers).session()
+        results = [session.execute_tool(schema.name).data for schema in session.tools()]
+        assert results == [{"project": "acme"}] * count
+
+    return work
+
+
+def modifiers(count):
+    """Make that many modifiers, which all match, and a toolbox of ten tools, and call each."""
+    given = [tool_named(f"tool{n}", lambda params: params.arguments["tally"]) for n in range(10)]
+
+    def before(tool, toolkit, params):
+        params.arguments["tally"] = params.arguments.get("tally", 0) + 1
+        return params
+
+    def after(tool, toolkit, response):
+        response.data += 1
+        return response
+
+    def work():
+        pairs = [(before_execute(before), after_execute(after)) for _ in range(count // 2)]
+        session = Toolbox(given, [modifier for pair in pairs for modifier in pair]).session()
+        for tool in given:
+            assert session.execute_tool(tool.schema.slug, {"project": "acme"}).data == count
+
+    return work
+
+
+def rows(count):
+    """Call a tool whose result has that many different rows, redact it and write it as text."""
+    result = [
+        {"id": n, "title": f"Row {n}", "log": f"Step {n} used {'nothing' if n % 100 else SECRET}."}
+        for n in range(count)
+    ]
+    session = Toolbox([tool_named("rows", lambda params: result)], [redact()]).session()
+
+    def work():
+        text = session.execute_tool("rows", {"project": "acme"}).text
+        assert len(json.loads(text)) == count and SECRET not in text
+
+    return work
+
+
+def peak_bytes(work):
+    """The most that Python's allocator held for `work`. Compiled validators are not in it."""
+    gc.collect()
+    tracemalloc.start()
+    try:
+        work()
+        return tracemalloc.get_traced_memory()[1]
+    finally:
+        tracemalloc.stop()
+
+
+def run():
+    for make, count in [(tools, 50), (modifiers, 100), (rows, 1000)]:
+        ways = {"few": make(count), "many": make(10 * count)}
+        # The rounds are equally long, and so equally likely to meet a garbage collection.
+        few, many = interleaved(ways, repeats={"few": 10, "many": 1}, rounds=5).values()
+        small, large = map(peak_bytes, ways.values())
+        more = f"{10 * count:,} {make.__name__}"
+        report(more, f"{many * 1e3:,.0f} ms, {large / 1e6:.1f} MB")
+        at_most(f"{more} / {count:,}: time", many / few, 12)
+        at_most(f"{more} / {count:,}: memory", large / small, 12)
