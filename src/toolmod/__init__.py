@@ -1,5 +1,8 @@
 """Change what an AI model sees of its tools, what they receive and what comes back."""
 
+import importlib
+from typing import TYPE_CHECKING
+
 from toolmod.core.apply import (
     aapply_after_execute_meta_modifiers,
     aapply_after_execute_modifiers,
@@ -56,11 +59,30 @@ from toolmod.core.sources import SourceContext, Tool, ToolSource
 from toolmod.core.state import SessionState
 from toolmod.core.store import Store, StoreUnavailable
 from toolmod.core.tool_schema import ToolSchema
-from toolmod.runtime.explanation import ExplainedStep, Explanation
 from toolmod.runtime.functions import tool
-from toolmod.runtime.search import Search, SemanticSearch
 from toolmod.runtime.session import Session
 from toolmod.runtime.toolbox import Toolbox
+
+if TYPE_CHECKING:
+    from toolmod.runtime.explanation import ExplainedStep, Explanation
+    from toolmod.runtime.search import Search, SemanticSearch
+else:
+    # Most programs neither search nor explain, so these are loaded when they are asked for.
+    _LATER = {
+        "ExplainedStep": "toolmod.runtime.explanation",
+        "Explanation": "toolmod.runtime.explanation",
+        "Search": "toolmod.runtime.search",
+        "SemanticSearch": "toolmod.runtime.search",
+    }
+
+    def __getattr__(name: str) -> object:
+        if name not in _LATER:
+            raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
+        return getattr(importlib.import_module(_LATER[name]), name)
+
+    def __dir__() -> list[str]:
+        return [*globals(), *_LATER]
+
 
 __all__ = [
     "AfterExecute",

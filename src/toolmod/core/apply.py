@@ -12,9 +12,18 @@ from toolmod.core.listing import Draft
 from toolmod.core.loops import Wait, awaiting, blocking, drive
 from toolmod.core.modifier import Modifiers, combine
 from toolmod.core.params import ToolExecuteParams
-from toolmod.core.pipeline import Phases
 from toolmod.core.response import ToolExecutionResponse
-from toolmod.core.step import AFTER, AFTER_META, BEFORE, BEFORE_META, SCHEMA, Kind, Step, in_order
+from toolmod.core.step import (
+    AFTER,
+    AFTER_META,
+    BEFORE,
+    BEFORE_META,
+    SCHEMA,
+    Kind,
+    Phases,
+    Step,
+    in_order,
+)
 from toolmod.core.tool_schema import ToolSchema
 
 

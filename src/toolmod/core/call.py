@@ -17,11 +17,10 @@ from toolmod.core.extensions import ToolResultExtensions, read_only
 from toolmod.core.listing import Face
 from toolmod.core.loops import Wait, awaiting, blocking, in_worker
 from toolmod.core.params import ToolExecuteParams
-from toolmod.core.pipeline import Phases
 from toolmod.core.redaction import Secrets
 from toolmod.core.response import ToolExecutionResponse
 from toolmod.core.sources import Nested, Runnable
-from toolmod.core.step import BEFORE_META, Step
+from toolmod.core.step import BEFORE_META, Phases, Step
 from toolmod.core.tool_schema import ToolSchema
 
 _NO_CONTEXT: dict[str, Any] = {}

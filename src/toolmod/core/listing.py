@@ -10,7 +10,7 @@ from toolmod.core.errors import ConfigurationError, ToolError
 from toolmod.core.extensions import ToolCallExtensions
 from toolmod.core.limits import Limits
 from toolmod.core.loops import Wait
-from toolmod.core.step import Step
+from toolmod.core.step import Phases, Step
 from toolmod.core.tool_schema import ToolSchema
 from toolmod.schemas import has_parameter
 from toolmod.schemas.contract import Contract, SchemaConflict
@@ -98,14 +98,15 @@ class Draft(NamedTuple):
 
 @dataclass(frozen=True, slots=True)
 class Face:
-    """A tool as one caller sees it, and the contract that holds the caller to that."""
+    """A tool as one caller sees it, the contract that holds them to that, and their steps."""
 
     draft: Draft
     shown: ToolSchema
     contract: Contract
+    phases: Phases
 
     @classmethod
-    def of(cls, draft: Draft, keeps_shape: bool, limits: Limits) -> Self:
+    def of(cls, draft: Draft, phases: Phases, limits: Limits) -> Self:
         own, schema = draft.own, draft.schema
         try:
             contract = Contract(
@@ -122,6 +123,6 @@ class Face:
                 f"The tool {f'{own.toolkit}/{own.slug}'!r} can't be shown as its modifiers "
                 f"({names}) left it: {conflict}"
             ) from conflict
-        if not keeps_shape:
+        if not all(step.keeps_shape for step in phases.around + phases.after):
             shown.output_parameters = None
-        return cls(draft, shown, contract)
+        return cls(draft, shown, contract, phases)

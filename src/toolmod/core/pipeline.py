@@ -2,7 +2,6 @@
 
 import itertools
 from collections.abc import Sequence
-from dataclasses import dataclass
 from typing import Self
 
 from toolmod.core.errors import ConfigurationError
@@ -12,28 +11,11 @@ from toolmod.core.limits import Limits
 from toolmod.core.listing import Draft, Face
 from toolmod.core.loops import Wait
 from toolmod.core.scope import META_TOOLKIT
-from toolmod.core.step import AFTER, AFTER_META, AROUND, BEFORE, BEFORE_META, SCHEMA, Step, in_order
+from toolmod.core.step import SCHEMA, Phases, Step, in_order
 from toolmod.core.tool_schema import ToolSchema
 
 # How many different per-caller schemas of one tool keep their compiled validators.
 _REMEMBERED_FACES = 128
-
-
-@dataclass(frozen=True, slots=True)
-class Phases:
-    """The steps of a call, in order. A meta tool's own steps stand outside the others."""
-
-    before: tuple[Step, ...] = ()
-    around: tuple[Step, ...] = ()
-    after: tuple[Step, ...] = ()
-
-    @classmethod
-    def of(cls, steps: Sequence[Step]) -> Self:
-        return cls(
-            in_order(steps, BEFORE_META) + in_order(steps, BEFORE),
-            in_order(steps, AROUND),
-            in_order(steps, AFTER) + in_order(steps, AFTER_META),
-        )
 
 
 def steps_for(steps: Sequence[Step], tool: str, toolkit: str) -> tuple[Step, ...]:
@@ -67,7 +49,7 @@ class Pipeline:
     @property
     def problem(self) -> str | None:
         """Why the tool's own schema is not valid JSON Schema, if it is shown and is not."""
-        face = self.face or Face.of(Draft(self.own), True, self._limits)
+        face = self.face or Face.of(Draft(self.own), Phases(), self._limits)
         return None if face.shown.hidden else face.contract.problem
 
     @classmethod
@@ -106,13 +88,10 @@ class Pipeline:
             face = self._faces[key] = self._face_of(draft)
         return face
 
-    def phases_for(self, face: Face) -> Phases:
-        """The phases for one caller, whose schema may have parameters that others' lack."""
-        return self._phases_of(face.draft)
-
     def _phases_of(self, draft: Draft) -> Phases:
         return Phases.of([*filter(draft.admits, self.steps), *self.own._own_steps()])
 
     def _face_of(self, draft: Draft) -> Face:
-        keeps_shape = all(step.keeps_shape for step in self.phases.around + self.phases.after)
-        return Face.of(draft, keeps_shape, self._limits)
+        # One caller's schema may have parameters, and so steps, that others' lack.
+        phases = self.phases if draft is self.draft else self._phases_of(draft)
+        return Face.of(draft, phases, self._limits)

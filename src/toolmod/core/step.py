@@ -1,9 +1,9 @@
 """One function in one phase: what every modifier is made of."""
 
 import inspect
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass
-from typing import Any, NamedTuple, TypedDict
+from typing import Any, NamedTuple, Self, TypedDict
 
 from toolmod.core.errors import (
     CallPaused,
@@ -150,6 +150,23 @@ def make_step(kind: Kind, implementation: object, scope: Scope, options: Options
 def in_order(steps: Iterable[Step], kind: Kind) -> tuple[Step, ...]:
     """The steps of one phase, in the order in which they run."""
     return tuple(sorted((step for step in steps if step.kind is kind), key=lambda s: s.last))
+
+
+@dataclass(frozen=True, slots=True)
+class Phases:
+    """The steps of a call, in order. A meta tool's own steps stand outside the others."""
+
+    before: tuple[Step, ...] = ()
+    around: tuple[Step, ...] = ()
+    after: tuple[Step, ...] = ()
+
+    @classmethod
+    def of(cls, steps: Sequence[Step]) -> Self:
+        return cls(
+            in_order(steps, BEFORE_META) + in_order(steps, BEFORE),
+            in_order(steps, AROUND),
+            in_order(steps, AFTER) + in_order(steps, AFTER_META),
+        )
 
 
 def _needs_of(function: Callable[..., Any], kind: Kind, owner: str) -> Needs | None:

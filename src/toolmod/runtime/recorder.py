@@ -10,11 +10,10 @@ from toolmod.core.call import Call
 from toolmod.core.errors import ToolError
 from toolmod.core.listing import Draft
 from toolmod.core.params import ToolExecuteParams
-from toolmod.core.pipeline import Phases
 from toolmod.core.protocols import CallNext
 from toolmod.core.redaction import Secrets
 from toolmod.core.response import ToolExecutionResponse
-from toolmod.core.step import Step
+from toolmod.core.step import Phases, Step
 from toolmod.runtime.explanation import ExplainedStep, Explanation
 from toolmod.runtime.snapshots import marked, snapshot
 from toolmod.schemas.contract import InvalidArguments

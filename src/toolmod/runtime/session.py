@@ -16,21 +16,22 @@ from toolmod.core.listing import Face
 from toolmod.core.loops import Wait, awaiting, blocking, drive
 from toolmod.core.modifier import Modifiers, flatten
 from toolmod.core.params import ToolExecuteParams, new_call
-from toolmod.core.pipeline import Phases, Pipeline, steps_for
+from toolmod.core.pipeline import Pipeline, steps_for
 from toolmod.core.redaction import Secrets
 from toolmod.core.response import ToolExecutionResponse
 from toolmod.core.scope import META_TOOLKIT, Scope
 from toolmod.core.state import SessionState
+from toolmod.core.step import Phases
 from toolmod.core.tool_schema import ToolSchema
 from toolmod.runtime.catalog import Catalog, Entry
-from toolmod.runtime.explanation import Explanation
 from toolmod.runtime.meta import pinning
 from toolmod.runtime.meta.host import Host
-from toolmod.runtime.recorder import Recorder
 from toolmod.schemas.contract import Contract, InvalidArguments
 
 if TYPE_CHECKING:
+    from toolmod.runtime.explanation import Explanation
     from toolmod.runtime.links import Link
+    from toolmod.runtime.recorder import Recorder
     from toolmod.runtime.resolver import Resolver
     from toolmod.runtime.toolbox import Toolbox
 
@@ -144,6 +145,8 @@ class Session:
     async def _explain(
         self, name: str, arguments: Arguments, dry_run: bool, wait: Wait
     ) -> Explanation:
+        from toolmod.runtime.recorder import Recorder
+
         recorder = Recorder()
         session = self.with_extensions([DryRun()]) if dry_run else self
         call = await session._begin(name, arguments, wait, False, recorder)
@@ -191,10 +194,8 @@ class Session:
             call = self._toolless_call(name, arguments, params, wait, contained)
             call.response = call.failed(error)
             return call
-        pipeline = entry.pipeline
-        own = pipeline.readable
-        phases = pipeline.phases if face is pipeline.face else pipeline.phases_for(face)
-        call = Call(own.slug, own.toolkit, own, phases, params, wait, contained)
+        own = entry.pipeline.readable
+        call = Call(own.slug, own.toolkit, own, face.phases, params, wait, contained)
         call.runnable, call.face = entry.runnable, face
         if own.toolkit == META_TOOLKIT:
             params.extensions.insert(Host(self))

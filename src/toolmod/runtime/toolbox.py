@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import atexit
+import functools
 import itertools
 import os
 import threading
@@ -20,15 +21,14 @@ from toolmod.core.sources import Runnable, Tool, ToolSource
 from toolmod.core.state import SessionState
 from toolmod.core.store import Store
 from toolmod.runtime.catalog import Catalog, Listing
-from toolmod.runtime.meta.tools import META_TOOLS
 from toolmod.runtime.resolver import UNLISTED, Resolver, runnable_for
-from toolmod.runtime.search import Finder, Search
 from toolmod.runtime.session import Session
 from toolmod.runtime.stores import store_for
 
 if TYPE_CHECKING:
     from toolmod.runtime.links import Link
     from toolmod.runtime.pool import Pool
+    from toolmod.runtime.search import Finder, Search
 
 ToolLike: TypeAlias = Callable[..., Any] | Tool | ToolSource
 
@@ -52,7 +52,8 @@ class Toolbox:
     ) -> None:
         self._limits = limits or Limits()
         self._store = store_for(store, self._limits)
-        self._finder = Finder(search)
+        if search is not None:
+            self._finder = _finder_for(search)
         self._resolver = Resolver(list(flatten(modifiers)), self._limits)
         self._parts = [_part(tool) for tool in _each_tool(tools)]
         self._sources = [part for part in self._parts if not isinstance(part, Runnable)]
@@ -83,6 +84,8 @@ class Toolbox:
         context.insert(SessionState(self._store, session_id, self._limits.state_seconds))
         if not meta_tools:
             return Session(self, self._resolver, session_id, context, None)
+        from toolmod.runtime.meta.tools import META_TOOLS
+
         resolver = self._resolver.extended((META_TOOLS,))
         return Session(self, resolver, session_id, context, Scope(names_in(pinned, "pinned")))
 
@@ -97,6 +100,11 @@ class Toolbox:
 
     async def __aexit__(self, *exc_info: object) -> None:
         await self._exit(awaiting)
+
+    @functools.cached_property
+    def _finder(self) -> Finder:
+        """The default search, which is not loaded until a model searches."""
+        return _finder_for("keyword")
 
     def _acquire(self) -> None:
         """Count one more user, who must `_exit`. Nothing is started."""
@@ -175,6 +183,12 @@ class Toolbox:
     def _announce(self, changed: Link) -> None:
         for listener in list(self._listeners):
             listener(changed)
+
+
+def _finder_for(search: Search | Literal["keyword", "semantic"]) -> Finder:
+    from toolmod.runtime.search import Finder
+
+    return Finder(search)
 
 
 def _each_tool(tools: object) -> Iterator[ToolLike]:

@@ -8,8 +8,7 @@ from toolmod.core.errors import CallPaused, MissingExtension, ToolmodError
 from toolmod.core.json_values import copy_json
 from toolmod.core.loops import blocking
 from toolmod.core.params import ToolExecuteParams
-from toolmod.core.pipeline import Phases
-from toolmod.core.step import Step
+from toolmod.core.step import Phases, Step
 from toolmod.runtime.session import Session
 from toolmod.runtime.survey import SurveyedTool
 from toolmod.schemas import get_parameter, parameter_names, set_argument
@@ -34,7 +33,7 @@ async def unfilled(tool: SurveyedTool, session: Session) -> Unfilled:
         arguments=arguments, call_id="call_check", session_id=session.id, extensions=extensions
     )
     own, stopped, from_caller = pipeline.readable, None, set[str]()
-    for step in pipeline.phases_for(face).before:
+    for step in face.phases.before:
         call = Call(own.slug, own.toolkit, own, Phases(before=(step,)), params, blocking)
         try:
             await call.before()

@@ -4,7 +4,6 @@ import contextlib
 import json
 import re
 from collections.abc import Iterable, Iterator, Mapping
-from urllib.parse import quote, quote_plus
 
 from toolmod.core.redaction.json_text import find_json
 from toolmod.core.redaction.rules import Rule
@@ -50,6 +49,8 @@ def literal_rules(values: Iterable[str]) -> list[Rule]:
 def _spellings(value: str) -> set[str]:
     if _SAME_EVERYWHERE.fullmatch(value):
         return {value}
+    from urllib.parse import quote, quote_plus
+
     escaped = json.dumps(value)[1:-1]
     spellings = {
         value,

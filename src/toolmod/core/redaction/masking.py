@@ -51,6 +51,11 @@ class Masking:
             self.prepare(value)
         return self._value(value, (), None)
 
+    def mask_each(self, *values: Any) -> list[Any]:
+        """`mask` for each of `values`, which are scanned in one go."""
+        self.prepare(*values)
+        return [self._value(value, (), None) for value in values]
+
     def _value(self, value: Any, path: Path, judge: Judge | None = None) -> Any:
         """A masked copy of `value`, which stands at `path`, under a name that has this `judge`."""
         if isinstance(value, str):
@@ -95,7 +100,7 @@ class Masking:
         renamed = 0
         for key, value in members.items():
             name = key if isinstance(key, str) else str(key)
-            if key in self._spans:
+            if key in self._spans or key in self._fragments:
                 key = stem = self._text(key, ())
                 # Two keys that are masked alike must not become one.
                 while key != name and (key in masked or key in members):

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import re
-from collections.abc import Iterable
+from collections.abc import Collection, Iterable
 from typing import TYPE_CHECKING, Any, overload
 
 from toolmod.core.content import Block, texts_of
@@ -11,11 +11,10 @@ from toolmod.core.errors import ConfigurationError
 from toolmod.core.redaction.dropping import block_without, without
 from toolmod.core.redaction.fields import Fields
 from toolmod.core.redaction.literals import leaves, literal_rules
-from toolmod.core.redaction.masking import Masking
-from toolmod.core.redaction.presets import PRESETS
 from toolmod.core.redaction.rules import Rule
 
 if TYPE_CHECKING:
+    from toolmod.core.redaction.masking import Masking
     from toolmod.core.redaction.secrets import Secrets
     from toolmod.core.response import ToolExecutionResponse
 
@@ -45,7 +44,10 @@ class Redactor:
         fields: str | Iterable[str] = (),
         values: str | Iterable[object] = (),
     ) -> None:
-        names = [_preset_name(name) for name in _entries(presets)]
+        # This and `Masking` compile dozens of patterns, which `import toolmod` should not wait for.
+        from toolmod.core.redaction.presets import PRESETS
+
+        names = [_preset_name(name, PRESETS) for name in _entries(presets)]
         known = set(leaves(values if isinstance(values, dict) else _entries(values)))
         self._secret_names = "secrets" in names
         self._cards = "cards" in names
@@ -79,19 +81,21 @@ class Redactor:
         """
         masking = self._masking(found)
         response._settle()
-        masking.prepare(response.data, response.error, *texts_of(response.content))
-        # map_text shows its function one string at a time, and never the key that it is under.
-        # So the rules that go by keys are applied around it: to JSON text first, which keeps its
-        # layout and carries the data along, and then to whatever no text was a copy of.
-        response.content = [_mask_by_keys(block, masking) for block in response.content]
-        response.map_text(masking.mask)
-        response.data = masking.mask(response.data)
-        response.metadata = masking.mask(response.metadata)
-        # A JSON-RPC error's code has to stay a number.
+        if response.content:
+            masking.prepare(response.data, response.error, *texts_of(response.content))
+            # map_text shows its function one string at a time, and never the key that it is under.
+            # So the rules that go by keys are applied around it: to JSON text first, which keeps
+            # its layout and carries the data along, and then to whatever no text was a copy of.
+            response.content = [_mask_by_keys(block, masking) for block in response.content]
+            response.map_text(masking.mask)
+        elif response.error is not None:
+            response.error = masking.mask(response.error)
         code = response.extra.get("code")
-        response.extra = masking.mask(response.extra) | (
-            {"code": code} if type(code) is int else {}
+        response.data, response.metadata, response.extra = masking.mask_each(
+            response.data, response.metadata, response.extra
         )
+        if type(code) is int:  # A JSON-RPC error's code has to stay a number.
+            response.extra["code"] = code
         response._settle()
         return response
 
@@ -108,6 +112,8 @@ class Redactor:
         return self.mask_response(response)
 
     def _masking(self, found: Secrets | None) -> Masking:
+        from toolmod.core.redaction.masking import Masking
+
         return Masking(
             rules=self._rules,
             fields=self._fields,
@@ -131,10 +137,10 @@ def _entries(setting: object) -> list[Any]:
     return [setting]
 
 
-def _preset_name(name: object) -> str:
-    if not isinstance(name, str) or name.lower() not in PRESETS:
+def _preset_name(name: object, presets: Collection[str]) -> str:
+    if not isinstance(name, str) or name.lower() not in presets:
         raise ConfigurationError(
-            f"There is no redaction preset {name!r}. The presets are: {', '.join(PRESETS)}. "
+            f"There is no redaction preset {name!r}. The presets are: {', '.join(presets)}. "
             "Give a pattern of your own in patterns=, or a key's name in fields=."
         )
     return name.lower()
