@@ -11,6 +11,7 @@ from toolmod import (
     MissingExtension,
     Toolbox,
     ToolExecutionResponse,
+    after_execute,
     tool,
 )
 from toolmod.providers import AnthropicTools, GeminiTools, OpenAIChatTools, OpenAIResponsesTools
@@ -181,3 +182,16 @@ def test_nothing_runs_from_a_bare_output_with_an_incomplete_item(session, ran):
     output.append({"type": "message", "status": "incomplete"})
     [answer] = OpenAIResponsesTools(session).handle(output)
     assert "cut off" in answer["output"] and ran == []
+
+
+@every_provider
+def test_a_call_that_was_cut_off_passes_the_after_modifiers(provider, session):
+    seen = []
+
+    @after_execute
+    def record(tool, toolkit, response):
+        seen.append((tool, response.error_kind))
+        return response
+
+    provider(session.with_modifiers(record)).handle(turn(provider, ("note", {}), cut=True))
+    assert seen == [("note", "invalid_arguments")]

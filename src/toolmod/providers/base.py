@@ -96,20 +96,21 @@ class ProviderTools(ABC):
         calls, cut_off = self._read(response)
         if not calls:
             return []
-        faces = [] if cut_off else await self._session._listed(wait)
+        faces = await self._session._listed(wait)
         listed = {self._rules.names.alias(face.shown.name): face for face in faces}
         answers = []
         for call in calls:
-            result = _refusal(_CUT_OFF) if cut_off else await self._run(call, listed, wait)
+            result = await self._run(call, cut_off, listed, wait)
             answers.append(Answer(call, not result.successful, parts_of(result, self._image_types)))
             if on_result:
                 on_result(call, result)
         return self._reply(answers)
 
     async def _run(
-        self, call: ToolCall, listed: dict[str, Face], wait: Wait
+        self, call: ToolCall, cut_off: bool, listed: dict[str, Face], wait: Wait
     ) -> ToolExecutionResponse:
-        name, arguments, aliases = call.name, call.arguments, {}
+        name, aliases = call.name, {}
+        arguments: Any = InvalidArguments(_CUT_OFF) if cut_off else call.arguments
         if face := listed.get(name):
             exported = self._export(face)
             name, aliases = face.shown.name, exported.aliases
@@ -118,7 +119,7 @@ class ProviderTools(ABC):
                 try:
                     arguments = restore(exported, sent)
                 except InvalidArguments as error:
-                    return _refusal(str(error))
+                    arguments = error
         result = await self._session._execute(name, arguments, wait)
         if result.error and result.error_kind == "invalid_arguments":
             result.error = respell_parameters(result.error, aliases)
@@ -126,7 +127,3 @@ class ProviderTools(ABC):
             renamed = {f.shown.name: alias for alias, f in listed.items() if alias != f.shown.name}
             result.error = respell_tools(result.error, renamed)
         return result
-
-
-def _refusal(message: str) -> ToolExecutionResponse:
-    return ToolExecutionResponse(error=message, error_kind="invalid_arguments")

@@ -34,7 +34,12 @@ DECODER = json.JSONDecoder(object_pairs_hook=_unique, parse_constant=_refuse_con
 def parse(
     arguments: object, repairs: list[str], max_depth: int, max_bytes: int
 ) -> Mapping[str, Any]:
-    """Return the object that `arguments` is or spells, or raise `InvalidArguments`."""
+    """Return the object that `arguments` is or spells, or raise `InvalidArguments`.
+
+    An edge that has refused the arguments passes its error in their place.
+    """
+    if isinstance(arguments, InvalidArguments):
+        raise arguments
     if isinstance(arguments, str):
         if len(arguments) > max_bytes or len(arguments.encode(errors="replace")) > max_bytes:
             raise too_large(max_bytes)
