@@ -23,6 +23,8 @@ from toolmod.mcp.failures import Unsendable
 
 Json = dict[str, Any]
 
+CANCELLED = "notifications/cancelled"
+
 EDGE = 200
 """How much of each end of a message `reply_id` needs."""
 
@@ -45,6 +47,15 @@ def encode(message: JSONRPCMessage) -> bytes:
         return _encode(fields).encode()
     except (TypeError, ValueError, RecursionError) as error:
         raise Unsendable(f"the request is not JSON ({error})") from None
+
+
+def is_json(value: Any) -> bool:
+    """Whether a decoded value can be sent on. NaN and the infinities are read, but not written."""
+    try:
+        _encode(value)
+    except ValueError:
+        return False
+    return True
 
 
 def decode(text: str, depth: int) -> Any:

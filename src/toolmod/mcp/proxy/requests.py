@@ -7,12 +7,13 @@ import os
 from dataclasses import dataclass, field
 from typing import TYPE_CHECKING, Protocol
 
-from mcp_types import RequestId
+from mcp.shared.exceptions import MCPError
+from mcp_types import INVALID_PARAMS, RequestId
 
 from toolmod.core.identity import GENERATED_ID
 from toolmod.mcp.line import Line
 from toolmod.mcp.proxy.caller import Caller
-from toolmod.mcp.wire import Json
+from toolmod.mcp.wire import Json, is_json
 from toolmod.runtime.session import Session
 
 if TYPE_CHECKING:
@@ -64,6 +65,14 @@ class Request:
     client: Client | None = None
     caller: Caller | None = None
     """Who sent it, if the proxy authenticates."""
+
+    def check(self) -> None:
+        """Raises `MCPError` for params that no server could be sent. A tool checks its own."""
+        if not isinstance(self.params.get("_meta"), dict | None):
+            raise MCPError(INVALID_PARAMS, "_meta must be an object.")
+        is_call = self.method == "tools/call"
+        if not is_json(self.params | {"arguments": None} if is_call else self.params):
+            raise MCPError(INVALID_PARAMS, "params hold a number that is not finite.")
 
     @property
     def meta(self) -> Json:
