@@ -1,12 +1,13 @@
 """Writing text that servers and models chose, so that it stays text."""
 
+import atexit
 import json
 import logging
 import os
 import re
 import sys
 import warnings
-from contextlib import AbstractContextManager, nullcontext
+from contextlib import AbstractContextManager, nullcontext, suppress
 from typing import Any, TextIO
 
 import typer
@@ -42,7 +43,15 @@ def claim_stdout() -> TextIO:
     descriptor = os.dup(sys.stdout.fileno())
     os.dup2(sys.stderr.fileno(), sys.stdout.fileno())
     sys.stdout = sys.stderr
-    return open(descriptor, "w", encoding="utf-8", errors="backslashreplace", newline="")
+    output = os.fdopen(descriptor, "w", encoding="utf-8", errors="backslashreplace", newline="")
+    atexit.register(_close, output)
+    return output
+
+
+def _close(output: TextIO) -> None:
+    # Left to itself, Python would complain of what a reader such as `head` didn't wait for.
+    with suppress(BrokenPipeError):
+        output.close()
 
 
 def write_text(output: TextIO, text: str) -> None:
