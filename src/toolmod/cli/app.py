@@ -11,7 +11,12 @@ from toolmod.cli.init import init
 from toolmod.cli.proxy import proxy
 from toolmod.cli.tools import tools
 
-app = typer.Typer(no_args_is_help=True, add_completion=False, pretty_exceptions_enable=False)
+app = typer.Typer(
+    rich_markup_mode=None,
+    no_args_is_help=True,
+    add_completion=False,
+    pretty_exceptions_enable=False,
+)
 _SERVER_HELP = "To run an MCP server, end with: -- COMMAND ..."
 app.command(epilog=_SERVER_HELP)(tools)
 app.command(epilog=_SERVER_HELP)(call)
