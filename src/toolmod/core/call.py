@@ -61,11 +61,13 @@ class Call:
     async def before(self) -> None:
         """Run the before modifiers on `self.params`. Raises `ToolmodError`."""
         tool, toolkit, params = self.tool, self.toolkit, self.params
+        arguments = params.arguments  # known to be a dict
         for step in self.phases.before:
             try:
                 if step.plain:
-                    result = step.function(tool, toolkit, params)
-                    if result is params and type(params.arguments) is dict:
+                    modify = step.function  # quicker than calling it as a method
+                    result = modify(tool, toolkit, params)
+                    if result is params and params.arguments is arguments:
                         continue
                 elif step.kind is BEFORE_META:
                     result = self._start(step, params.session_id, params.arguments)
@@ -76,7 +78,7 @@ class Call:
                 if result is not params:
                     result = await self._result(step, result, self.wait)
                     params = self.params = _follow(result, params)
-                if not isinstance(params.arguments, dict):
+                if not isinstance(arguments := params.arguments, dict):
                     params.arguments = {}
                     problem = "left `arguments` as something other than a dict"
                     raise step.error(tool, toolkit, problem)
@@ -96,8 +98,8 @@ class Call:
                         response = await self._invoke(self.params, self.wait)
                 except ToolmodError as error:
                     response = self.failed(error)
-            if secrets := self.params.extensions.get(Secrets):
-                response = secrets._mask_declared(response)
+            if (context := self.params.extensions._values) and Secrets in context:
+                response = context[Secrets]._mask_declared(response)
             return await self.after(response) if self.phases.after else response
         except BaseException as error:
             await self.abandon(error)
@@ -110,7 +112,8 @@ class Call:
         for step in self.unrun:
             try:
                 if step.plain:
-                    result = step.function(tool, toolkit, response)
+                    modify = step.function
+                    result = modify(tool, toolkit, response)
                 elif step.kind.is_meta:
                     result = self._start(step, self.params.session_id, response)
                 else:
@@ -174,7 +177,7 @@ class Call:
         if runnable.needs:
             results = ToolResultExtensions()
             view = read_only(params.extensions)
-            context = runnable.needs.resolve(view, {ToolResultExtensions: results})
+            context = runnable.needs.resolve(view, results=results)
         had_run, self.tool_ran = self.tool_ran, True
         try:
             if wait is blocking or runnable.is_async:
@@ -201,8 +204,6 @@ class Call:
         return response
 
     async def _around(self, depth: int, params: ToolExecuteParams) -> ToolExecutionResponse:
-        if depth == len(self.phases.around):
-            return await self._invoke(params, awaiting)
         step = self.phases.around[depth]
         inner: ToolExecutionResponse | None = None
 
@@ -215,7 +216,7 @@ class Call:
                 # So that a second attempt starts as the first, and a kept response stays as it was.
                 inner = (await self._around(depth + 1, given._copy(given.extensions))).copy()
             else:
-                inner = await self._around(depth + 1, given)
+                inner = await self._invoke(given, awaiting)
             return inner
 
         self.params = params
@@ -238,8 +239,7 @@ class Call:
         if step.needs is None:
             return step.function(self.tool, self.toolkit, *values)
         params = self.params if self.params.call_id != NO_CALL else None
-        objects = {ToolSchema: self.schema, ToolExecuteParams: params}
-        context = step.needs.resolve(self.params.extensions, objects)
+        context = step.needs.resolve(self.params.extensions, self.schema, params)
         return step.function(self.tool, self.toolkit, *values, **context)
 
     async def _result(self, step: Step, result: Any, wait: Wait) -> Any:

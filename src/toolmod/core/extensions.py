@@ -61,7 +61,8 @@ class _TypeMap:
     def require(self, key: TypeForm[T]) -> T:
         """The value stored under exactly this type. Raises `MissingExtension` without one."""
         if self._values and key in self._values:
-            return cast(T, self._values[key])
+            value: T = self._values[key]
+            return value
         raise MissingExtension(
             f"No extension of type {type_name(key)} was supplied (present: "
             f"{self._names() or 'none'}). Pass one in `extensions=[...]`, or as the context "

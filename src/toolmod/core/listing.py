@@ -76,7 +76,7 @@ class Draft(NamedTuple):
     async def _apply(self, step: Step, extensions: ToolCallExtensions, wait: Wait) -> ToolSchema:
         slug, toolkit = self.own.slug, self.own.toolkit
         try:
-            context = step.needs.resolve(extensions, {}) if step.needs else {}
+            context = step.needs.resolve(extensions) if step.needs else {}
             result = step.function(slug, toolkit, self.schema.copy(), **context)
             if inspect.isawaitable(result):
                 result = await wait(result)

@@ -12,6 +12,7 @@ import contextvars
 import functools
 import os
 import threading
+import types
 from collections.abc import AsyncIterator, Awaitable, Callable, Coroutine
 from typing import TYPE_CHECKING, Any, Protocol, TypeVar
 
@@ -60,11 +61,15 @@ async def blocking(awaitable: Awaitable[T], /) -> T:
 
 def drive(coroutine: Coroutine[Any, Any, T]) -> T:
     """Run to its end a coroutine whose `Wait` is `blocking`."""
-    try:
-        coroutine.send(None)
-    except StopIteration as end:
-        return end.value  # type: ignore[no-any-return]
-    raise AssertionError("a coroutine suspended without going through its Wait")
+    result: T
+    (result,) = _yielding(coroutine)  # fails if it suspends without going through its Wait
+    return result
+
+
+@types.coroutine
+def _yielding(coroutine: Any) -> Any:
+    """Yield the coroutine's result, which is far quicker than catching it in `StopIteration`."""
+    yield (yield from coroutine)
 
 
 class LoopThread:

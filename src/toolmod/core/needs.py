@@ -7,7 +7,7 @@ import sys
 import types
 import typing
 from collections.abc import Callable, Iterable, Mapping
-from typing import Annotated, Any, ClassVar, NamedTuple, Self
+from typing import Annotated, Any, ClassVar, Self, TypeAlias
 
 from toolmod.core.errors import ConfigurationError
 from toolmod.core.extensions import FromContext, ToolCallExtensions, ToolResultExtensions
@@ -17,12 +17,9 @@ from toolmod.core.tool_schema import ToolSchema
 _OBJECTS = (ToolCallExtensions, ToolResultExtensions, ToolSchema, ToolExecuteParams)
 _REQUIRED = inspect.Parameter.empty
 
-
-class _Need(NamedTuple):
-    name: str
-    key: Any
-    is_extension: bool
-    default: Any
+# A parameter's name, its type, whether that is an `Extension`, and its default. Every call unpacks
+# these, and a plain tuple unpacks quicker than a named one.
+_Need: TypeAlias = tuple[str, Any, bool, Any]
 
 
 class Needs:
@@ -35,7 +32,7 @@ class Needs:
     def __init__(self, needs: list[_Need], owner: str) -> None:
         self._needs = needs
         self._owner = owner
-        self.names = frozenset(need.name for need in needs)
+        self.names = frozenset(name for name, *_ in needs)
 
     @classmethod
     def find(
@@ -60,24 +57,27 @@ class Needs:
             if parameter.kind not in (parameter.POSITIONAL_OR_KEYWORD, parameter.KEYWORD_ONLY):
                 raise ConfigurationError(f"{owner} must take its context {name!r} by keyword.")
             default = None if optional and parameter.default is _REQUIRED else parameter.default
-            needs.append(_Need(name, key, is_extension, default))
+            needs.append((name, key, is_extension, default))
         return cls(needs, owner) if needs else None
 
-    def asks_for(self, kind: type) -> bool:
-        return any(need.key is kind and not need.is_extension for need in self._needs)
-
     def resolve(
-        self, extensions: ToolCallExtensions, objects: Mapping[type, Any]
+        self,
+        extensions: ToolCallExtensions,
+        schema: ToolSchema | None = None,
+        params: ToolExecuteParams | None = None,
+        results: ToolResultExtensions | None = None,
     ) -> dict[str, Any]:
         """The keyword arguments for one call. Raises `MissingExtension`."""
-        context = {}
+        context: dict[str, Any] = {}
         for name, key, is_extension, default in self._needs:
             if is_extension:
                 wanted = default is _REQUIRED or key in extensions
                 context[name] = extensions.require(key) if wanted else default
             elif key is ToolCallExtensions:
                 context[name] = extensions
-            elif (value := objects[key]) is not None:
+            elif key is ToolResultExtensions:
+                context[name] = results
+            elif value := (schema if key is ToolSchema else params):
                 context[name] = value
             elif default is not _REQUIRED:
                 context[name] = default

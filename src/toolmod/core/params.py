@@ -8,7 +8,9 @@ from typing import Any
 from toolmod.core.extensions import ToolCallExtensions
 from toolmod.core.json_values import copy_json
 
-_call_ids = map("call_{:x}".format, itertools.count(int.from_bytes(os.urandom(7))))
+# Every call makes params, and the constructors would take a tenth of its time.
+_new = object.__new__
+_call_numbers = map(hex, itertools.count(int.from_bytes(os.urandom(7))))
 
 
 @dataclass(slots=True, kw_only=True)
@@ -30,24 +32,18 @@ class ToolExecuteParams:
             self.extensions = ToolCallExtensions(self.extensions)
 
     def _copy(self, extensions: ToolCallExtensions) -> "ToolExecuteParams":
-        return ToolExecuteParams(
-            arguments=copy_json(self.arguments),
-            headers=dict(self.headers),
-            metadata=copy_json(self.metadata) if self.metadata else {},
-            call_id=self.call_id,
-            session_id=self.session_id,
-            extensions=extensions,
-        )
+        twin = _new(ToolExecuteParams)
+        twin.arguments, twin.headers = copy_json(self.arguments), dict(self.headers)
+        twin.metadata = copy_json(self.metadata) if self.metadata else {}
+        twin.call_id, twin.session_id, twin.extensions = self.call_id, self.session_id, extensions
+        return twin
 
 
 def new_call(session_id: str, context: ToolCallExtensions) -> ToolExecuteParams:
-    """Params with a new id and a clone of `context`, and no arguments.
-
-    Every call makes these, and the constructors would take a tenth of its time.
-    """
-    params = object.__new__(ToolExecuteParams)
+    """Params with a new id and a clone of `context`, and no arguments."""
+    params = _new(ToolExecuteParams)
     params.arguments, params.headers, params.metadata = {}, {}, {}
-    params.call_id, params.session_id = next(_call_ids), session_id
-    clone = params.extensions = object.__new__(ToolCallExtensions)
+    params.call_id, params.session_id = "call_" + next(_call_numbers), session_id
+    clone = params.extensions = _new(ToolCallExtensions)
     clone._values = clone._shared = context._shared = context._values
     return params

@@ -17,6 +17,7 @@ from toolmod.core.errors import ErrorKind
 from toolmod.core.extensions import ToolResultExtensions
 from toolmod.core.json_values import copy_json, dump_json, fingerprint, map_strings
 
+_new = object.__new__
 _NO_MESSAGE = "The tool failed without a message."
 
 
@@ -107,7 +108,7 @@ class ToolExecutionResponse:
             twin.content, twin.metadata, twin.extra = cast(Any, parts)
         if self.error is not None:
             twin._settle_error()
-        if self.extensions:
+        if self.extensions._values:
             twin.extensions._add(self.extensions)
         return twin
 
@@ -194,7 +195,8 @@ class ToolExecutionResponse:
                 return
             elif texts and not set(agreed.texts) <= set(texts):
                 self._reread_text(agreed, texts)
-        self._agree()
+        if agreed or self.content:
+            self._agree()
 
     def _settle_error(self) -> None:
         if not isinstance(self.error, str):
@@ -235,11 +237,11 @@ class ToolExecutionResponse:
 
 def success(data: Any) -> ToolExecutionResponse:
     """`ToolExecutionResponse(data=data)` in a third of the time, since every call makes one."""
-    response = object.__new__(ToolExecutionResponse)
+    response = _new(ToolExecutionResponse)
     response.data = data
     response.content, response.metadata, response.extra = [], {}, {}
     response.error = response.error_kind = response.log_id = response.exception = None
     response._wire = response._agreed = None
-    extensions = response.extensions = object.__new__(ToolResultExtensions)
+    extensions = response.extensions = _new(ToolResultExtensions)
     extensions._values = extensions._shared = None
     return response
