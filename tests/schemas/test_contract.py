@@ -209,3 +209,9 @@ def test_a_nested_key_stays_hidden_whichever_alternative_matches(other):
         assert terms.accept({"auth": {"q": "x"}}) == {"auth": {"q": "x"}}
         unknown = refusal(terms, {"auth": {"kez": "x"}})
         assert refusal(terms, {"auth": {"key": "x"}}) == unknown.replace("kez", "key")
+
+
+def test_an_alias_keeps_what_a_pattern_demanded_of_the_own_name():
+    terms = contract(obj(age={}) | {"patternProperties": {"^a": INTEGER}}, aliases={"age": "years"})
+    assert terms.accept({"years": 1}) == {"age": 1}
+    assert '"years" must be integer' in refusal(terms, {"years": "old"})

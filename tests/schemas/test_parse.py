@@ -1,4 +1,5 @@
 import enum
+import json
 
 import pytest
 
@@ -83,7 +84,7 @@ def test_depth_is_limited_however_it_arrives():
 def test_size_is_limited_however_it_arrives():
     terms = contract(obj(a={}), max_bytes=1000)
     assert terms.accept({"a": "x" * 992}) == {"a": "x" * 992}
-    for value in ("x" * 993, "é" * 500, [0] * 500, {"k" * 1000: 1}):
+    for value in ("x" * 993, "é" * 500, [0] * 500, [[]] * 400, {"k" * 1000: 1}):
         assert "Limits.argument_bytes" in refusal(terms, {"a": value})
     assert "Limits.argument_bytes" in refusal(terms, "{" + "é" * 500)
 
@@ -94,3 +95,12 @@ def test_the_result_is_a_plain_copy():
         assert ANYTHING.accept(sent) is not sent
     assert ANYTHING.accept(sent)["a"][0]["b"] is not sent["a"][0]["b"]
     assert repr(ANYTHING.accept({"a": (colour.red,)})) == "{'a': ['red']}"
+
+
+@pytest.mark.parametrize("item", ["[]", "[1]", '{"":[]}', '""'])
+def test_many_tiny_values_pass_at_the_limit_and_are_refused_uncopied_past_it(item):
+    text = '{"a":[' + ",".join([item] * 100_001) + "]}"
+    terms, many = contract(obj(a={}), max_bytes=len(text)), json.loads(text)["a"]
+    assert terms.accept({"a": many}) == {"a": many}
+    # A copy would stumble over the set.
+    assert "Limits.argument_bytes" in refusal(terms, {"a": [{1}, *many, *many[:1000]]})

@@ -106,3 +106,13 @@ def test_a_null_that_means_something_to_the_tool_is_never_dropped():
     terms = contract(obj(a={"type": ["string", "null"]}, b=STRING), obj(a=STRING, b=STRING))
     assert terms.accept({"b": None}) == {}
     assert '"a" must be string, not null' in refusal(terms, {"a": None})
+
+
+def test_a_call_with_too_many_faults_is_refused_with_none_repaired():
+    assert '"a[0]" must be' in refusal(contract(obj(a=INTEGERS)), {"a": ["1"] * 10_000})
+
+
+def test_a_very_large_call_is_repaired_and_explained_one_fault_at_a_time():
+    terms, many = contract(obj(a=INTEGERS, b=INTEGER)), [1] * 100_001
+    assert terms.accept({"a": many, "b": "2"}) == {"a": many, "b": 2}
+    assert refusal(terms, {"a": ["x"] * len(many)}).count("must be integer") == 1

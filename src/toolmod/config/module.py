@@ -18,11 +18,11 @@ class Modules:
     def load(self, path: Path) -> ModuleType:
         key = os.path.realpath(path)
         if key not in self._loaded:
-            self._loaded[key] = load_module(path)
+            self._loaded[key] = _run(path)
         return self._loaded[key]
 
 
-def load_module(path: Path) -> ModuleType:
+def _run(path: Path) -> ModuleType:
     """Run the file as a module that can import its neighbours.
 
     Raises `ConfigurationError`, with the file and line, whatever goes wrong in it.

@@ -8,7 +8,19 @@ from toolmod.schemas.edit import Draft, rename_in_samples
 from toolmod.schemas.errors import SchemaConflict
 from toolmod.schemas.names import rename, rename_keys
 from toolmod.schemas.parameters import locate
-from toolmod.schemas.walk import IN_PLACE, Path, Schema, declared, follow, members, schemas_at
+from toolmod.schemas.walk import (
+    IN_PLACE,
+    Path,
+    Schema,
+    clone,
+    declared,
+    declared_at,
+    follow,
+    mapping,
+    matches,
+    members,
+    schemas_at,
+)
 
 
 class Aliases:
@@ -38,13 +50,11 @@ class Aliases:
             levels = draft.open([*parent, next(iter(names))], IN_PLACE)
             for part in levels[-1]:
                 part.pop("propertyNames", None)  # It was written for the own names.
+                _keep_patterns(part, names)
                 rename(part, names)
             rename_in_samples(levels, parent, dict(names))
-            nodes: list[Any] = [draft.root]
-            for key in parent:
-                nodes = declared(members(draft.root, nodes)).get(key, [])
             private = set(map(id, levels[-1]))
-            nodes = [node for node in nodes if id(node) in private]
+            nodes = [node for node in declared_at(draft.root, parent) if id(node) in private]
             close(draft.root, nodes, names.keys() - names.values())
             schema = draft.finish()
         return schema
@@ -73,6 +83,15 @@ class Aliases:
         for key in path:
             own.append(self._own.get(tuple(own), {}).get(key, key) if isinstance(key, str) else key)
         return own
+
+
+def _keep_patterns(node: Schema, names: Mapping[str, str]) -> None:
+    """Give each property what the patterns that cover its own name demand."""
+    properties = mapping(node, "properties")
+    for pattern, demands in mapping(node, "patternProperties").items():
+        for name in names:
+            if name in properties and demands != {} and matches(pattern, name):
+                properties[name] = {"allOf": [properties[name], clone(demands)]}
 
 
 def _refuse_clashes(schema: Schema, parent: Path, names: dict[str, str]) -> None:

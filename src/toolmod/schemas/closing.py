@@ -7,6 +7,7 @@ from toolmod.schemas.facts import admits, unions
 from toolmod.schemas.names import name_lists
 from toolmod.schemas.references import absorb
 from toolmod.schemas.walk import (
+    BRANCHING,
     IN_PLACE,
     Schema,
     declared,
@@ -40,7 +41,7 @@ def wrapped(root: Schema, node: Schema) -> Any:
     if any(True in union for union in unions(node)):
         return None
     objects = [part for part in inner if isinstance(part, dict) and admits(root, part, "object")]
-    conditional = node.keys() & {"if", "not", "dependentSchemas", "dependencies"}
+    conditional = node.keys() & {"not", *BRANCHING}
     return objects[0] if len(objects) == 1 and not conditional else None
 
 

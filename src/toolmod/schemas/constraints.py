@@ -6,7 +6,7 @@ from typing import Any
 from toolmod.schemas.hints import nearest
 from toolmod.schemas.references import absorb
 from toolmod.schemas.validator import compile_schema
-from toolmod.schemas.walk import Schema, clone, descendants, subschemas
+from toolmod.schemas.walk import Schema, clone, descendants, is_draft_4, subschemas
 
 _BY_TYPE = {
     "string": ("pattern", "minLength", "maxLength"),
@@ -55,7 +55,7 @@ def typed(constraint: Schema) -> Schema:
 
 def in_dialect(constraint: Schema, root: Schema) -> Schema:
     """Return the constraint in keywords that the root's draft does not ignore."""
-    if "draft-04" not in str(root.get("$schema")):
+    if not is_draft_4(root):
         return constraint
     copy: Schema = clone(constraint)
     for node in list(descendants(copy)):

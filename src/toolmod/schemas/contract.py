@@ -9,7 +9,7 @@ from toolmod.schemas.changes import Place
 from toolmod.schemas.detours import has_detours, refuse_strays
 from toolmod.schemas.errors import InvalidArguments, SchemaConflict
 from toolmod.schemas.facts import admits, is_optional
-from toolmod.schemas.faults import find_faults
+from toolmod.schemas.faults import MAX_FAULTS, find_faults
 from toolmod.schemas.hiding import hide
 from toolmod.schemas.messages import explain
 from toolmod.schemas.names import rename_keys
@@ -162,8 +162,10 @@ class Contract:
                 if self._has_detours:
                     refuse_strays(self.shown, copy, self._closed_paths(copy))
                 return copy
-            faults = find_faults(compiled, copy)
-            if not remaining or not repair(copy, faults, cache(self._may_drop_null), repairs):
+            faults = find_faults(compiled, copy, only_first=copier.is_large)
+            if not remaining or len(faults) == MAX_FAULTS:
+                break
+            if not repair(copy, faults, cache(self._may_drop_null), repairs):
                 break
         raise InvalidArguments(explain(compiled, copy, faults))
 

@@ -11,6 +11,7 @@ from toolmod.schemas.errors import InvalidArguments
 from toolmod.schemas.facts import unions
 from toolmod.schemas.messages import explain_unknown
 from toolmod.schemas.walk import (
+    BRANCHING,
     Path,
     Schema,
     declared,
@@ -26,7 +27,7 @@ from toolmod.schemas.walk import (
 def has_detours(root: Schema) -> bool:
     """Whether a value can be valid without passing through every subschema written for it."""
     return any(
-        not node.keys().isdisjoint(("if", "dependentSchemas", "dependencies"))
+        node.keys() & BRANCHING
         or any(len(union) - union.count({"type": "null"}) > 1 for union in unions(node))
         for node in descendants(root)
     )

@@ -22,7 +22,6 @@ from toolmod.schemas.walk import (
     Schema,
     clone,
     declared,
-    descendants,
     follow,
     mapping,
     resolve,
@@ -102,7 +101,7 @@ class Draft:
         source, root = self.source, self.root
         preserve_targets(source, root, lambda ref: resolve(root, ref) != resolve(source, ref))
         drop_orphans(source, root)
-        drop_empty_lists(root, list(descendants(root)))
+        drop_empty_lists(root)
         return root
 
 

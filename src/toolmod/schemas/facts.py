@@ -2,10 +2,19 @@
 
 from typing import Any
 
-from toolmod.schemas.walk import ALWAYS, UNIONS, Path, Schema, members, schemas_at, sequence, types
+from toolmod.schemas.walk import (
+    ALWAYS,
+    KINDS,
+    UNIONS,
+    Path,
+    Schema,
+    members,
+    schemas_at,
+    sequence,
+    types,
+)
 
 _PYTHON_TYPES: dict[str, type] = {"object": dict, "null": type(None)}
-_JSON_TYPES = ("object", "null", "array", "string", "number", "integer", "boolean")
 
 
 def admits(root: Schema, node: Any, kind: str, known: dict[int, bool] | None = None) -> bool:
@@ -25,7 +34,7 @@ def admits(root: Schema, node: Any, kind: str, known: dict[int, bool] | None = N
 
 def _itself_admits(node: Schema, kind: str) -> bool:
     named = types(node)
-    if named and kind not in named and all(name in _JSON_TYPES for name in named):
+    if named and kind not in named and all(name in KINDS for name in named):
         return False
     options = [node["const"]] if "const" in node else sequence(node, "enum")
     return not options or any(isinstance(option, _PYTHON_TYPES[kind]) for option in options)

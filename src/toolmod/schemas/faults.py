@@ -12,7 +12,7 @@ from toolmod.schemas.walk import IN_PLACE, Path, Schema, descendants, step, subs
 if TYPE_CHECKING:
     from jsonschema_rs import ValidationError
 
-_MAX_FAULTS = 10_000
+MAX_FAULTS = 10_000
 _SPARE_VISITS = 5_000
 _NUMERAL = re.compile(r"\+?0*([0-9]{1,20})")
 _TYPE_NAMES = {
@@ -71,12 +71,21 @@ def type_name(value: Any) -> str:
     return _TYPE_NAMES.get(type(value), "number")
 
 
-def find_faults(compiled: Compiled, arguments: dict[str, Any]) -> list[Fault]:
-    """Return what is wrong with invalid arguments, or nothing if that is too costly to find."""
+def find_faults(compiled: Compiled, arguments: dict[str, Any], only_first: bool) -> list[Fault]:
+    """Return what is wrong with invalid arguments, or nothing if that is too costly to find.
+
+    Unless it is asked for `only_first`, the validator builds every error before it yields any.
+    """
+    from jsonschema_rs import ValidationError
+
     try:
         if _explodes(compiled.schema, arguments):
             return []
-        errors = list(islice(compiled.validator.iter_errors(arguments), _MAX_FAULTS))
+        if only_first:
+            compiled.validator.validate(arguments)
+        errors = list(islice(compiled.validator.iter_errors(arguments), MAX_FAULTS))
+    except ValidationError as error:
+        errors = [error]
     except (ValueError, RecursionError):  # The validator has a depth limit of its own.
         return []
     numerals: dict[int, dict[int, list[str]]] = {}

@@ -48,7 +48,7 @@ def hide(own: Schema, modified: Schema) -> tuple[Schema, list[Place]]:
         if place.hidden:
             close(shown, place.nodes, place.hidden, editable)
     drop_orphans(own, shown)
-    drop_empty_lists(shown, list(descendants(shown)))
+    drop_empty_lists(shown)
     return shown, places
 
 

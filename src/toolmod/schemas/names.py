@@ -1,6 +1,6 @@
 """Change, in place, every keyword of an object's schema that speaks of a property by name."""
 
-from collections.abc import Collection, Iterator, Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from typing import Any
 
 from toolmod.schemas.references import absorb
@@ -8,6 +8,8 @@ from toolmod.schemas.walk import (
     IN_PLACE,
     Schema,
     declared,
+    descendants,
+    is_draft_4,
     mapping,
     members,
     sequence,
@@ -89,11 +91,11 @@ def relax(root: Schema, node: Schema, path: Sequence[str]) -> None:
         absorb(node, {"anyOf": node.pop("oneOf")})
 
 
-def drop_empty_lists(root: Schema, nodes: Collection[Schema]) -> None:
+def drop_empty_lists(root: Schema) -> None:
     """Remove emptied lists of names under draft 4, the one draft that refuses them."""
-    if "draft-04" not in str(root.get("$schema")):
+    if not is_draft_4(root):
         return
-    for node in nodes:
+    for node in descendants(root):
         if node.get("required") == []:
             del node["required"]
         dependencies = mapping(node, "dependencies")

@@ -12,18 +12,19 @@ from toolmod.schemas.references import absorb, preserve_targets
 from toolmod.schemas.validator import compile_schema, heed_siblings
 from toolmod.schemas.walk import (
     ALWAYS,
+    BRANCHING,
+    KINDS,
     UNIONS,
     Schema,
     clone,
     declared,
+    declared_at,
     members,
     schemas_at,
     sequence,
     types,
 )
 
-# In these sets "number" stands for the numbers that are not whole.
-_KINDS = ("string", "integer", "number", "boolean", "array", "object", "null")
 _RANGES = {
     "number": ("minimum", "maximum"),
     "string": ("minLength", "maxLength"),
@@ -68,8 +69,12 @@ def require_parameter(schema: Schema, name: str) -> Schema:
 def accepts_value(schema: Schema, name: str, value: Any) -> bool:
     """Whether the parameter, taken alone, can have this value. `KeyError` if there is none."""
     path = parameter_path(schema, name)
-    certain = _certain(schema, path)
-    return _judge(schema, [*certain, {"anyOf": schemas_at(schema, path)}])(value)
+    return _judge(schema, _demands(schema, path))(value)
+
+
+def _demands(root: Schema, path: Sequence[str]) -> list[Any]:
+    """Return the subschemas that hold for the parameter whichever alternative a call follows."""
+    return [*declared_at(root, path, ALWAYS), {"anyOf": schemas_at(root, path)}]
 
 
 def _require(schema: Schema, path: Sequence[str]) -> Schema:
@@ -86,7 +91,7 @@ def _refuse_null_parents(schema: Schema, path: Sequence[str]) -> Schema:
 
 
 def _narrow(schema: Schema, path: Sequence[str], constraint: Schema) -> Schema:
-    own = [*_certain(schema, path), {"anyOf": schemas_at(schema, path)}]
+    own = _demands(schema, path)
     if not _leaves_a_value(schema, own, constraint):
         raise ValueError("no value satisfies both the constraint and the tool's own schema")
     draft = Draft(schema)
@@ -107,14 +112,6 @@ def _narrow(schema: Schema, path: Sequence[str], constraint: Schema) -> Schema:
     return draft.finish()
 
 
-def _certain(root: Schema, path: Sequence[str]) -> list[Any]:
-    """Return the subschemas that hold for the parameter whichever alternative a call follows."""
-    nodes: list[Any] = [root]
-    for key in path:
-        nodes = declared(members(root, nodes, ALWAYS)).get(key, [])
-    return nodes
-
-
 def _has_other_ways(root: Schema, path: Sequence[str]) -> bool:
     """Whether an object on the way has alternatives that differ on the parameter."""
     nodes: list[Any] = [root]
@@ -123,7 +120,7 @@ def _has_other_ways(root: Schema, path: Sequence[str]) -> bool:
         certain = declared(members(root, nodes, ALWAYS)).get(key, [])
         nodes = declared(parts)[key]
         if len(certain) < len(nodes) and any(
-            part.keys() & {"if", "dependentSchemas", "dependencies"}
+            part.keys() & BRANCHING
             or any(sum(admits(root, b, "object") for b in union) > 1 for union in unions(part))
             for part in parts
         ):
@@ -146,7 +143,7 @@ def _drop_alternatives(draft: Draft, node: Schema, kinds: set[str]) -> None:
 def _merge(node: Schema, constraint: Schema) -> None:
     if "type" in constraint and (kinds := _named_kinds(node) & _named_kinds(constraint)):
         del constraint["type"]
-        names = [k for k in _KINDS if k in kinds and not (k == "integer" and "number" in kinds)]
+        names = [k for k in KINDS if k in kinds and not (k == "integer" and "number" in kinds)]
         node["type"] = names[0] if len(names) == 1 else names
     if "enum" in constraint:
         node["enum"] = constraint.pop("enum")  # The caller keeps only what both lists allow.
@@ -196,9 +193,10 @@ def _numbers(parts: list[Schema], keyword: str) -> list[float]:
 
 
 def _named_kinds(node: Schema) -> set[str]:
+    """In these sets "number" stands for the numbers that are not whole."""
     named = types(node)
-    if not named or not all(name in _KINDS for name in named):
-        return set(_KINDS)
+    if not named or not all(name in KINDS for name in named):
+        return set(KINDS)
     return {*named, "integer"} if "number" in named else set(named)
 
 
@@ -206,7 +204,7 @@ def _kinds(root: Schema, node: Any, known: dict[int, set[str]] | None = None) ->
     """Return the kinds of value for which the node's `type` keywords leave room."""
     known = {} if known is None else known
     if id(node) not in known:
-        known[id(node)] = kinds = set() if node is False else set(_KINDS)
+        known[id(node)] = kinds = set() if node is False else set(KINDS)
         for part in members(root, [node], ALWAYS):
             kinds = kinds & _named_kinds(part)
             for union in unions(part):

@@ -9,6 +9,7 @@ from toolmod.schemas.walk import (
     Schema,
     clone,
     declared,
+    declared_at,
     mapping,
     members,
     sequence,
@@ -64,11 +65,7 @@ def get_parameter(schema: Schema, name: str) -> Schema | None:
     path = locate(schema, name)
     if path is None:
         return None
-    certain: list[Any] = [schema]
-    possible: list[Any] = [schema]
-    for key in path:
-        certain = declared(members(schema, certain, ALWAYS)).get(key, [])
-        possible = declared(members(schema, possible))[key]
+    certain, possible = declared_at(schema, path, ALWAYS), declared_at(schema, path)
     views: list[Schema] = []
     for nodes in [certain] if certain else [[node] for node in possible]:
         view = _fold(schema, nodes)

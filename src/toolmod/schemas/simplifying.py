@@ -6,10 +6,12 @@ from toolmod.schemas.references import ANNOTATIONS, drop_orphans
 from toolmod.schemas.walk import (
     DEFINITIONS,
     IN_PLACE,
+    KINDS,
     UNIONS,
     Schema,
     clone,
     descendants,
+    is_draft_4,
     mapping,
     reachable,
     sequence,
@@ -19,7 +21,7 @@ from toolmod.schemas.walk import (
 _EMPTY: Schema = {"description": "", "required": [], "examples": []} | {
     keyword: {} for keyword in ("properties", "patternProperties", *DEFINITIONS)
 }
-_NOT_NULL = ("string", "integer", "number", "boolean", "array", "object")
+_NOT_NULL = [kind for kind in KINDS if kind != "null"]
 # With these, what a reference means depends on where it stands.
 _ADDRESSES = {"$id", "id", "$anchor", "$dynamicAnchor", "$dynamicRef", "$recursiveRef"}
 # What drafts 6, 7 and 2019 read otherwise than a schema without `$schema` is read.
@@ -58,7 +60,7 @@ def simplify_schema(schema: Schema) -> Schema:
 def _needs_its_draft(root: Schema) -> bool:
     draft = str(root.get("$schema", "2020-12"))
     return "2020-12" not in draft and (
-        "draft-04" in draft
+        is_draft_4(root)
         or any(
             node.keys() & _BY_DRAFT
             or isinstance(node.get("items"), list)

@@ -2,7 +2,9 @@
 
 import json
 import math
+import operator
 from collections.abc import Mapping
+from itertools import chain
 from typing import Any
 
 from toolmod.schemas.errors import InvalidArguments, clip
@@ -11,6 +13,7 @@ from toolmod.schemas.walk import Path
 # Just under the 4,300 digits past which Python refuses to read or write an integer.
 _MAX_INTEGER_BITS = 14_280
 _CONTAINERS = (dict, list, tuple, Mapping)
+_MANY_VALUES = 100_000
 
 
 def dotted(path: Path) -> str:
@@ -40,6 +43,20 @@ def too_large(limit: int) -> InvalidArguments:
     )
 
 
+def _refuse_if_plainly_too_large(arguments: object, max_depth: int, max_bytes: int) -> None:
+    """Add up the least that each level can take, in a small part of the time that a copy takes."""
+    level, size = [arguments], 0
+    for _ in range(max_depth):
+        sized = [value for value in level if type(value) in (list, dict, str)]
+        dicts = [value for value in sized if type(value) is dict]
+        size += len(level) + sum(map(len, sized)) + sum(map(operator.not_, sized))
+        size += 3 * sum(map(len, dicts))  # A key's quotes and its colon.
+        if size > max_bytes:
+            raise too_large(max_bytes)
+        lists = [value for value in sized if type(value) is list]
+        level = list(chain.from_iterable(chain(lists, map(dict.values, dicts))))
+
+
 class _NotJSON(Exception):
     def __init__(self, reason: str) -> None:
         self.reason = reason
@@ -49,16 +66,28 @@ class _NotJSON(Exception):
 class Copier:
     """Makes one copy of one call's arguments. Size is that of compact JSON, before escaping."""
 
-    __slots__ = ("_max_bytes", "_max_depth", "_room", "whole_floats")
+    __slots__ = (
+        "_arguments",
+        "_max_bytes",
+        "_max_depth",
+        "_room",
+        "_values",
+        "is_large",
+        "whole_floats",
+    )
 
     def __init__(self, max_depth: int, max_bytes: int) -> None:
         self._max_depth = max_depth
         self._max_bytes = self._room = max_bytes
+        self._values = 0
+        self.is_large = False
+        """Whether the arguments hold over 100,000 values."""
         self.whole_floats = False
         """Whether the copy holds a float such as `20.0`."""
 
     def copy(self, arguments: Mapping[str, Any]) -> dict[str, Any]:
         """Return a copy made of plain JSON values, or raise `InvalidArguments`."""
+        self._arguments = arguments
         try:
             copy: dict[str, Any] = self._value(arguments, self._max_depth)
         except RecursionError:
@@ -106,7 +135,11 @@ class Copier:
             raise too_deep(self._max_depth)
         if 2 * len(value) > self._room:
             raise too_large(self._max_bytes)
-        self._spend(len(value) + 1)
+        self._spend((len(value) or 1) + 1)
+        self._values += len(value)
+        if self._values > _MANY_VALUES and not self.is_large:
+            self.is_large = True
+            _refuse_if_plainly_too_large(self._arguments, self._max_depth, self._max_bytes)
         if isinstance(value, list | tuple):
             return [self._inner(index, item, levels) for index, item in enumerate(value)]
         if not all(isinstance(key, str) for key in value):

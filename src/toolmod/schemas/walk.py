@@ -11,6 +11,9 @@ Path: TypeAlias = Sequence[str | int]
 DEFINITIONS = ("$defs", "definitions")
 UNIONS = ("anyOf", "oneOf")
 CONDITIONS = ("if", "not")
+# Keywords under which a subschema applies to some values only.
+BRANCHING = frozenset({"if", "dependentSchemas", "dependencies"})
+KINDS = ("string", "integer", "number", "boolean", "array", "object", "null")
 # Keywords whose subschemas describe the same value as the schema that holds them.
 ALWAYS = ("allOf",)
 POSSIBLY = (*ALWAYS, *UNIONS, "then", "else", "dependentSchemas", "dependencies")
@@ -34,6 +37,11 @@ def clone(value: Any) -> Any:
     if isinstance(value, list | tuple):
         return [clone(item) for item in value]
     return value
+
+
+def is_draft_4(root: Schema) -> bool:
+    """Whether the schema names draft 4, which lacks keywords and reads some otherwise."""
+    return "draft-04" in str(root.get("$schema"))
 
 
 def mapping(node: Schema, keyword: str) -> dict[str, Any]:
@@ -144,6 +152,14 @@ def declared(nodes: Iterable[Schema]) -> dict[str, list[Any]]:
         for name, child in mapping(node, "properties").items():
             found.setdefault(name, []).append(child)
     return found
+
+
+def declared_at(root: Schema, path: Sequence[str], through: Sequence[str] = POSSIBLY) -> list[Any]:
+    """Return the subschemas that declare the property at `path` by name."""
+    nodes: list[Any] = [root]
+    for key in path:
+        nodes = declared(members(root, nodes, through)).get(key, [])
+    return nodes
 
 
 def positions(node: Schema) -> list[Any]:
