@@ -20,15 +20,17 @@ PROXIES = {
     "toolmod": [*TOOLMOD_PROXY, "--", *ECHO_SERVER],
     "FastMCP": [*FASTMCP_PROXY, "stdio", *ECHO_SERVER],
 }
+MODIFYING = [*TOOLMOD_PROXY, "-m", "benchmarks/reading_modifier.py", "--", *ECHO_SERVER]
 BURST = 512
 
 
 def compare(work, figures, form, target="", is_met=bool):
-    """Report the two proxies' figures, and their ratio."""
-    for name in PROXIES:
-        report(f"{work}: {name}", form.format(figures[name]))
+    """Report each figure, and the ratio of the two proxies'."""
+    report(work, "")
+    for name, figure in figures.items():
+        report(f"  {name}", form.format(figure))
     ratio = figures["toolmod"] / figures["FastMCP"]
-    report("  toolmod's, over FastMCP's", f"{ratio:.2f}", target, is_met(ratio))
+    report("  toolmod's, over FastMCP's", f"{ratio:.2f}x", target, is_met(ratio))
 
 
 def added_microseconds(clients, rounds):
@@ -74,13 +76,16 @@ def first_listing_milliseconds():
 def run():
     with ExitStack() as stack:
         clients = {name: stack.enter_context(StdioClient(argv)) for name, argv in PROXIES.items()}
+        clients["toolmod, with an after modifier"] = stack.enter_context(StdioClient(MODIFYING))
         added = added_microseconds(clients, rounds=60)
         compare("latency added", added, "{:,.0f} µs", "at most a fifth", lambda r: r <= 1 / 5)
         rates = calls_per_second(clients, BURST, rounds=6)
-        compare(f"calls a second, {AT_ONCE} at once", rates, "{:,.0f}", "8 times", lambda r: r >= 8)
+        compare(
+            f"calls a second, {AT_ONCE} at once", rates, "{:,.0f}", "at least 8x", lambda r: r >= 8
+        )
         memory = {name: client.resident_mb() for name, client in clients.items()}
-        compare("memory after those calls", memory, "{:.0f} MB", "below 1", lambda r: r < 1)
+        compare("memory after those calls", memory, "{:.0f} MB", "below 1x", lambda r: r < 1)
         large = table_milliseconds(clients)
         compare("1 MB structured", large, "{:,.0f} ms", "at most a sixth", lambda r: r <= 1 / 6)
     listing = first_listing_milliseconds()
-    compare("from start to the first listing", listing, "{:,.0f} ms", "below 1", lambda r: r < 1)
+    compare("from start to the first listing", listing, "{:,.0f} ms", "below 1x", lambda r: r < 1)

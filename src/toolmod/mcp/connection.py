@@ -2,7 +2,6 @@
 
 import asyncio
 import itertools
-import time
 from collections.abc import Mapping
 from contextlib import suppress
 from dataclasses import dataclass, field
@@ -17,7 +16,6 @@ from mcp.shared.inbound import (
     NAME_BEARING_METHODS,
     encode_header_value,
 )
-from mcp.shared.jsonrpc_dispatcher import JSONRPCDispatcher
 from mcp.shared.message import ServerMessageMetadata
 from mcp.shared.subscriptions import SUBSCRIPTION_ID_META_KEY
 from mcp.shared.transport_context import TransportContext
@@ -33,7 +31,9 @@ from mcp_types.version import MODERN_PROTOCOL_VERSIONS
 
 from toolmod.mcp.failures import BadReply, Failure, Lost, Undelivered
 from toolmod.mcp.forwarding import Forwarding
+from toolmod.mcp.internals import Dispatcher, untraced
 from toolmod.mcp.line import Line
+from toolmod.mcp.open_requests import OpenRequest, OpenRequests
 from toolmod.mcp.peer import Peer, questions_in
 from toolmod.mcp.transport import Transport, logger
 from toolmod.mcp.wire import Json
@@ -50,8 +50,6 @@ ENVELOPE = frozenset(
 )
 """The keys of a request's `_meta` that stand in for a handshake."""
 
-_TURN_SECONDS = 2.0
-_LISTEN = "subscriptions/listen"
 _NEVER_CANCELLED = ("initialize", "server/discover")
 
 
@@ -72,15 +70,6 @@ class Server:
         return self.version in MODERN_PROTOCOL_VERSIONS
 
 
-@dataclass(slots=True)
-class _Open:
-    """A request that awaits its reply."""
-
-    method: str
-    peer: Peer
-    progress_token: Any
-
-
 class Connection:
     """Lives as long as its transport, on one event loop. `negotiate` fills in `server`."""
 
@@ -94,22 +83,16 @@ class Connection:
         self.server = Server()
         self.listing_extra: Json = {}
         """The unknown fields of its latest list of tools."""
-        self._dispatcher: JSONRPCDispatcher[TransportContext]
-        self._dispatcher = JSONRPCDispatcher(transport, transport)
+        self._dispatcher = Dispatcher(transport, transport)
         self._ids = itertools.count(1)
-        self._open: dict[RequestId | None, _Open] = {}
-        self._served: set[str] = set()  # the first two authenticated callers
+        self.open = OpenRequests(peer, line.crowded)
         self._lifetime: asyncio.Task[None] | None = None
         transport.on_notification = self._on_notification
+        transport.on_result = self._dispatcher.resolve
 
     @property
     def usable(self) -> bool:
         return self.transport.failure is None
-
-    @property
-    def is_busy(self) -> bool:
-        """Whether a reply is awaited. Any thread may ask."""
-        return any(request.method != _LISTEN for request in list(self._open.values()))
 
     @property
     def offered(self) -> Json:
@@ -135,7 +118,7 @@ class Connection:
 
     async def drain(self) -> None:
         """Return when no request is open."""
-        while self._open:
+        while self.open.by_id:
             await asyncio.sleep(0.05)
 
     async def request(
@@ -152,14 +135,15 @@ class Connection:
         The era's envelope and headers are added here: those of `version`, if one is given.
         Raises `MCPError` for the server's own error, and `Failure` when there is no answer.
         """
-        if peer is not None and self.line.crowded:
-            await self._take_turn()
+        is_traceable = self.transport.traces_messages or self.server.stateless
+        if peer is not None and self.line.crowded and not is_traceable:
+            await self.open.take_turn()
         if self.transport.failure is not None:
             raise Undelivered(str(self.transport.failure))
         request_id = next(self._ids)
         body = dict(params or ())
         meta = {k: v for k, v in (body.get("_meta") or {}).items() if k not in ENVELOPE}
-        request = _Open(method, peer or self.peer, meta.get("progressToken"))
+        request = OpenRequest(method, peer or self.peer, meta.get("progressToken"))
         if peer is not None and request.progress_token is not None:
             meta["progressToken"] = request_id  # Two peers may have chosen the same token.
         version = self.server.version if version is None else version
@@ -178,11 +162,9 @@ class Connection:
             "headers": sent_headers,
             "cancel_on_abandon": method not in _NEVER_CANCELLED,
         }
-        self._open[request_id] = request
-        if request.peer.caller_id is not None and len(self._served) < 2:
-            self._served.add(request.peer.caller_id)
+        self.open.add(request_id, request)
         try:
-            result = await self._dispatcher.send_raw_request(method, body, options)
+            result = await self._dispatcher.send_raw_request(method, body, untraced(options))
         except ConnectionClosedError:
             # Never `Undelivered`, whatever ended the transport: this request had been sent.
             ended = self.transport.failure
@@ -192,7 +174,7 @@ class Connection:
                 raise failure from failure.__cause__
             raise
         finally:
-            del self._open[request_id]
+            del self.open.by_id[request_id]
         for question in (questions_in(result) or {}).values():
             if not self.forwarding.passes(question["method"]):
                 raise BadReply("it asked a kind of question that is not forwarded")
@@ -229,14 +211,14 @@ class Connection:
             raise MCPError(METHOD_NOT_FOUND, f"{method} is not forwarded to the client")
         origin = context.message_metadata
         related = origin.related_request_id if isinstance(origin, ServerMessageMetadata) else None
-        return await self._peer_for(related).answer(method, dict(params or ()))
+        return await self.open.peer_for(related).answer(method, dict(params or ()))
 
     def _on_notification(self, method: str, params: Json, related: RequestId | None) -> None:
         if not self.forwarding.passes(method):
             return
         is_change = method.endswith("/list_changed") or method == RESOURCE_UPDATED
         if method == "notifications/progress":
-            request = self._open.get(as_request_id(params.get("progressToken")))
+            request = self.open.by_id.get(as_request_id(params.get("progressToken")))
             if request is None or request.progress_token is None:
                 return
             peer, params = request.peer, {**params, "progressToken": request.progress_token}
@@ -245,37 +227,13 @@ class Connection:
         else:
             with suppress(KeyError, TypeError):
                 related = as_request_id(params["_meta"][SUBSCRIPTION_ID_META_KEY])
-            peer = self._peer_for(related)
+            peer = self.open.peer_for(related)
         try:
             peer.notified(method, params)
             if method == TOOLS_CHANGED and peer is not self.peer:
                 self.peer.notified(method, params)
         except Exception:
             logger.exception("A listener to MCP server %r failed", self.transport.name)
-
-    def _peer_for(self, related: RequestId | None) -> Peer:
-        """Find whom a message is for. When that isn't certain, no caller gets it."""
-        if related is not None:
-            return self._open[related].peer if related in self._open else self.peer
-        if len(self._served) > 1:  # It may be about another caller's request, even one that ended.
-            return self.peer
-        callers = self._callers()
-        working = [peer for peer in callers if not peer.open_questions]
-        if len({peer.owner or peer for peer in callers}) == 1:
-            return (working or callers)[0]
-        return working[0] if self.line.crowded and len(working) == 1 else self.peer
-
-    def _callers(self) -> list[Peer]:
-        requests = self._open.values()
-        return [r.peer for r in requests if r.method != _LISTEN and r.peer is not self.peer]
-
-    async def _take_turn(self) -> None:
-        """Wait a little for the other calls to end or to ask, so that a question can be traced."""
-        if self.server.stateless or self.transport.traces_messages:
-            return
-        deadline = time.monotonic() + _TURN_SECONDS
-        while time.monotonic() < deadline and not all(p.open_questions for p in self._callers()):
-            await asyncio.sleep(0.01)
 
 
 def _routing_headers(version: str, method: str, params: Json) -> dict[str, str]:

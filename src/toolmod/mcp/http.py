@@ -11,13 +11,11 @@ from http.cookiejar import CookieJar, DefaultCookiePolicy
 from typing import Any
 
 import httpx2
-
-# A private part of the SDK: its rule for which redirects may see the headers.
-from mcp.shared._httpx_utils import stream_within_origin
 from mcp.shared.message import ClientMessageMetadata, SessionMessage
 
 from toolmod.core.limits import Limits
 from toolmod.mcp.failures import BadReply, Lost, Refused, Undelivered, too_large
+from toolmod.mcp.internals import stream_within_origin
 from toolmod.mcp.transport import Transport
 
 EVENT_STREAM = "text/event-stream"

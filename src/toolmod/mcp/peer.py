@@ -2,6 +2,7 @@
 
 import asyncio
 from collections.abc import Awaitable, Callable, Mapping
+from dataclasses import dataclass
 from importlib.metadata import version
 from typing import Any, TypeAlias
 
@@ -18,6 +19,27 @@ OWN_INFO = {"name": "toolmod", "version": version("toolmod")}
 
 _ROUNDS = 10
 _NOT_READY_SECONDS = 0.25
+
+
+@dataclass(slots=True)
+class Bypass:
+    """Takes one tool's result around the pipeline, in which nothing would read or change it.
+
+    That spares it the copy and the comparisons that keep a response's data and text in step.
+    """
+
+    toolkit: str
+    slug: str
+    result: Json | None = None
+
+    def takes(self, toolkit: str, slug: str, result: Json) -> bool:
+        """Keep the result, unless it is another tool's, or needs mending or refusing."""
+        content = result.get("content")
+        has_blocks = isinstance(content, list) and all(isinstance(b, dict) for b in content)
+        is_sound = has_blocks and isinstance(result.get("_meta", {}), dict)
+        if is_sound and (toolkit, slug) == (self.toolkit, self.slug):
+            self.result = result
+        return self.result is result
 
 
 class Peer(Plumbing):
@@ -37,6 +59,7 @@ class Peer(Plumbing):
     open_questions = 0
     unknown_params: Mapping[str, Any] = {}
     """What the client sent beside a tool's name and arguments."""
+    bypass: Bypass | None = None
 
     def notified(self, method: str, params: Json) -> None:
         """Hear a notification, before any reply that came after it. This must not block."""

@@ -10,7 +10,7 @@ from mcp_types import METHOD_NOT_FOUND
 
 from toolmod.core.errors import SourceError, ToolError
 from toolmod.core.params import ToolExecuteParams
-from toolmod.core.response import ToolExecutionResponse
+from toolmod.core.response import ToolExecutionResponse, success
 from toolmod.core.sources import Tool
 from toolmod.core.tool_schema import ToolSchema
 from toolmod.mcp.connection import Connection
@@ -92,20 +92,17 @@ class RemoteTools:
         except ValueError as error:
             raise ToolError(f"The call was not sent: {error}.") from None
         peer = params.extensions.get(Peer)
-
-        async def send(body: Json) -> Json:
-            return await self._supervisor().deliver(
-                lambda connection: connection.request(
-                    "tools/call", body, headers=headers, peer=peer
-                )
-            )
-
         body = {"name": name, "arguments": params.arguments, "_meta": params.metadata}
         if peer is not None:
             body |= peer.unknown_params
         try:
             async with asyncio.timeout(self._call_timeout):
-                return _response(await (peer or self._supervisor()).exchange(send, body))
+                supervisor = self._supervisor()
+                send = supervisor.sender("tools/call", peer, headers)
+                result = await (peer or supervisor).exchange(send, body)
+            if peer and peer.bypass and peer.bypass.takes(self._toolkit, name, result):
+                return success(None)
+            return _response(result)
         except MCPError as error:
             return ToolExecutionResponse(error=error.message, extra=_error_fields(error))
         except TimeoutError:

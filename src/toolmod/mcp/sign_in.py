@@ -22,9 +22,9 @@ from mcp.client.oauth import (
     ServerSettings,
     authorize_in_browser,
 )
-from mcp.shared._httpx_utils import SERVER_URL_EXTENSION
 
 from toolmod.mcp.failures import SignInRequired, Undelivered
+from toolmod.mcp.internals import SERVER_URL_EXTENSION
 from toolmod.mcp.oauth import OAuth
 
 

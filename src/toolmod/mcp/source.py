@@ -105,7 +105,7 @@ class MCPSource:
     def in_use(self) -> bool:
         """Whether one of the proxy's clients is listening to the server, or waiting for it."""
         latest = self._supervisor.latest if self._supervisor else None
-        return bool(self._audience.listeners or (latest and latest.is_busy))
+        return bool(self._audience.listeners or (latest and latest.open.is_busy))
 
     def caller_key(self, session_id: str, extensions: ToolCallExtensions) -> Hashable | None:
         """Return what is equal for callers who share a connection: `None` if all do."""

@@ -14,6 +14,7 @@ from mcp.shared.message import SessionMessage
 from mcp_types import JSONRPCRequest
 
 from toolmod.core.limits import Limits
+from toolmod.mcp.bursts import Bursts
 from toolmod.mcp.failures import Lost, Undelivered, too_large
 from toolmod.mcp.lines import Lines
 from toolmod.mcp.transport import Transport, logger
@@ -88,7 +89,7 @@ class StdioTransport(Transport, asyncio.SubprocessProtocol):
         if self._stdin.get_write_buffer_size() > max(self.limits.message_bytes, _ENDLESS_BYTES):
             self.end(Lost("it stopped reading its input"))
         if self.failure is None and not self._stdin.is_closing():
-            self._stdin.write(encode(item.message) + b"\n")
+            self._bursts.write(encode(item.message) + b"\n")
         # A write to a dead process closes the pipe at once.
         if is_request and (self.failure or self._stdin.is_closing()):
             await asyncio.sleep(_SETTLE_SECONDS)
@@ -99,6 +100,7 @@ class StdioTransport(Transport, asyncio.SubprocessProtocol):
             return
         alive = True
         try:
+            self._bursts.flush()
             self._stdin.close()
             await self._wait_for_exit(_GRACE_SECONDS)
             alive = self._signal(signal.SIGTERM)
@@ -122,6 +124,7 @@ class StdioTransport(Transport, asyncio.SubprocessProtocol):
     def connection_made(self, transport: asyncio.BaseTransport) -> None:
         self._process = cast(asyncio.SubprocessTransport, transport)
         self._stdin = cast(asyncio.WriteTransport, self._process.get_pipe_transport(_STDIN))
+        self._bursts = Bursts(self._stdin.write)
         _running.add(self)
 
     def pipe_data_received(self, fd: int, data: bytes) -> None:

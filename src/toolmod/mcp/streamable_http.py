@@ -14,7 +14,7 @@ from toolmod.core.limits import Limits
 from toolmod.mcp.failures import BadReply, Failure, Lost, Refused, Undelivered
 from toolmod.mcp.http import HTTPTransport, headers_of, is_event_stream, refusal
 from toolmod.mcp.transport import logger
-from toolmod.mcp.wire import as_message, decode, encode
+from toolmod.mcp.wire import CANCELLED, as_message, decode, encode
 
 _SESSION_HEADER = "mcp-session-id"
 _COURTESY_SECONDS = 1.0  # For what is good to wait for, but that some servers never do.
@@ -59,7 +59,7 @@ class StreamableHTTPTransport(HTTPTransport):
             self._open[message.id] = self.spawn(self._request(message, body, headers)), headers
         elif not isinstance(message, JSONRPCNotification):
             await self._tell(body, self._session)
-        elif message.method == "notifications/cancelled":
+        elif message.method == CANCELLED:
             if request := self._open.pop((message.params or {}).get("requestId", ""), None):
                 task, headers = request
                 task.cancel()  # In the stateless era, closing the stream is the whole signal.

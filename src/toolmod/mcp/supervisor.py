@@ -4,7 +4,7 @@ import asyncio
 import contextvars
 import textwrap
 import time
-from collections.abc import Awaitable, Callable, Coroutine
+from collections.abc import Awaitable, Callable, Coroutine, Mapping
 from contextlib import suppress
 from typing import Any, TypeVar
 
@@ -19,7 +19,7 @@ from toolmod.mcp.failures import Failure, Refused, SignInRequired, Undelivered
 from toolmod.mcp.forwarding import Forwarding
 from toolmod.mcp.line import Line
 from toolmod.mcp.negotiation import negotiate
-from toolmod.mcp.peer import Peer
+from toolmod.mcp.peer import Peer, Send
 from toolmod.mcp.subscriptions import Audience, Subscriptions
 from toolmod.mcp.transport import logger
 from toolmod.mcp.wire import Json
@@ -88,6 +88,14 @@ class Supervisor(Peer):
             result = await work(await self.connection())
         self._pause = self._next_start = 0.0  # It works, so its next restart is immediate.
         return result
+
+    def sender(
+        self, method: str, peer: Peer | None, headers: Mapping[str, str] | None = None
+    ) -> Send:
+        """Return a function that `deliver`s a request with the params that it is given."""
+        return lambda params: self.deliver(
+            lambda connection: connection.request(method, params, headers=headers, peer=peer)
+        )
 
     async def outwait_sign_in(self) -> bool:
         """Wait for a sign-in that is under way, and return whether there was one."""

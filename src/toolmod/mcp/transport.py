@@ -13,13 +13,12 @@ from mcp_types import (
     ErrorData,
     JSONRPCError,
     JSONRPCNotification,
-    JSONRPCRequest,
     RequestId,
 )
 
 from toolmod.core.limits import Limits
 from toolmod.mcp.failures import BadReply, Failure
-from toolmod.mcp.wire import Json, as_message, decode, reply_id
+from toolmod.mcp.wire import CANCELLED, Json, as_message, decode, reply_id
 
 logger = logging.getLogger("toolmod.mcp")
 
@@ -41,6 +40,8 @@ class Transport(ABC):
         """Why the transport takes no more requests, once that is so."""
         self.on_notification: Callable[[str, Json, RequestId | None], None] = lambda *_: None
         """Called in the order of arrival, with the request on whose stream each one came."""
+        self.on_result: Callable[[RequestId, Json], None] = lambda *_: None
+        """Takes a plain result that has no message ahead of it, which spares it the queue."""
         self._inbox: asyncio.Queue[SessionMessage | None] = asyncio.Queue()
 
     @abstractmethod
@@ -103,29 +104,39 @@ class Transport(ABC):
         """As `deliver`, for one JSON value."""
         if not isinstance(value, dict) or not ("jsonrpc" in value or "result" in value):
             return False
-        is_reply = "method" not in value
+        if "method" in value:
+            self._deliver_call(value, related)
+            return False
         request_id = as_request_id(value.get("id"))
-        if is_reply and request_id is None:
+        if request_id is None:
             request_id = value["id"] = related
+        self._deliver_reply(value, request_id)
+        return request_id is not None and coerce_request_id(request_id) == related
+
+    def _deliver_reply(self, value: Json, request_id: RequestId | None) -> None:
+        is_plain = isinstance(value.get("result"), dict) and "error" not in value
+        if is_plain and request_id is not None and self._inbox.empty():
+            self.on_result(request_id, value["result"])
+            return
+        try:
+            self._inbox.put_nowait(SessionMessage(as_message(value)))
+        except ValueError:
+            if request_id is None:
+                logger.warning("MCP server %r sent a malformed reply", self.name)
+            else:
+                self.fail(request_id, BadReply("its reply has no valid result or error"))
+
+    def _deliver_call(self, value: Json, related: RequestId | None) -> None:
         try:
             message = as_message(value)
         except ValueError:
-            if is_reply and request_id is not None:
-                self.fail(request_id, BadReply("its reply has no valid result or error"))
-            else:
-                logger.warning("MCP server %r sent a malformed message", self.name)
+            logger.warning("MCP server %r sent a malformed message", self.name)
+            return
+        if isinstance(message, JSONRPCNotification) and message.method != CANCELLED:
+            self.on_notification(message.method, message.params or {}, related)
         else:
-            if isinstance(message, JSONRPCRequest):
-                origin = ServerMessageMetadata(related_request_id=related)
-                self._inbox.put_nowait(SessionMessage(message, origin))
-            elif (
-                isinstance(message, JSONRPCNotification)
-                and message.method != "notifications/cancelled"
-            ):
-                self.on_notification(message.method, message.params or {}, related)
-            else:
-                self._inbox.put_nowait(SessionMessage(message))
-        return is_reply and request_id is not None and coerce_request_id(request_id) == related
+            origin = ServerMessageMetadata(related_request_id=related)
+            self._inbox.put_nowait(SessionMessage(message, origin))
 
     # The rest is the SDK's stream contract. The connection calls `stop` itself.
 

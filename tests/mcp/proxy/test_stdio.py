@@ -29,7 +29,7 @@ async def handle(router, request, handle=Router.handle):
     if request.method == "flood":
         request.channel.notify("notifications/progress", {"message": "x" * 2**20})
         return {"text": "x" * 2**20}
-    odd = {"set": {1}, "nan": math.nan, "surrogate": "\\ud800"}
+    odd = {"object": object(), "nan": math.nan, "surrogate": "\\ud800"}
     return {"odd": odd[request.method]} if request.method in odd else await handle(router, request)
 
 Router.handle = handle
@@ -118,7 +118,7 @@ def test_stray_answers_and_odd_notifications_get_no_reply(small):
     assert answers_to(small, data) == []
 
 
-@pytest.mark.parametrize("method", ["crash", "set"])
+@pytest.mark.parametrize("method", ["crash", "object"])
 def test_a_crash_or_a_result_that_is_not_json_gets_an_error(small, method):
     error = small.request(method)["error"]
     assert error["code"] == -32603

@@ -105,3 +105,26 @@ def test_a_broken_modifier_fails_the_call_and_lets_nothing_through(connect, unru
     reply = wire.call("echo", {"text": "private"})
     assert text_of(reply) == "Internal error: the tool ran, but its result is not available."
     assert "broken" in wire.stderr
+
+
+def test_a_result_is_the_same_whether_or_not_a_modifier_has_seen_it(connect, unruly, tmp_path):
+    (tmp_path / "rules.py").write_text(
+        "from toolmod import after_execute\n"
+        "@after_execute\n"
+        "def look(tool, toolkit, response): return response\n"
+    )
+    unseen, seen = connect(unruly()), connect(unruly(), '[[modifiers]]\nuse = "rules.py:look"')
+    for name in CALLS:
+        assert seen.call(name) == unseen.call(name)
+
+
+@pytest.mark.parametrize("client_era", ["handshake"])
+def test_a_bound_secret_is_masked_though_no_modifier_reads_the_result(connect, unruly, tmp_path):
+    (tmp_path / "rules.py").write_text(
+        "from pydantic import SecretStr\n"
+        "from toolmod.modifiers import bind\n"
+        "key = bind({'text': SecretStr('open-sesame')}, tools=['echo'])\n"
+    )
+    result = connect(unruly(), '[[modifiers]]\nuse = "rules.py:key"').call("echo")["result"]
+    assert result["content"] and not result.get("isError")
+    assert "open-sesame" not in json.dumps(result)

@@ -1,4 +1,4 @@
-"""From the SDK's HTTP transport to the router. With `ownership`, it uses SDK internals."""
+"""From the SDK's HTTP transport to the router."""
 
 import asyncio
 from collections.abc import Coroutine
@@ -14,7 +14,8 @@ from mcp_types import CONNECTION_CLOSED, INVALID_REQUEST, InitializeRequestParam
 from starlette.datastructures import Headers
 from starlette.types import Message, Receive, Scope, Send
 
-from toolmod.mcp.proxy.ownership import RationedSessions, caller_in
+from toolmod.mcp.internals import RationedSessions, connection_of, outbound_of
+from toolmod.mcp.proxy.ownership import caller_in
 from toolmod.mcp.proxy.requests import Client, Request
 from toolmod.mcp.proxy.router import Router
 from toolmod.mcp.proxy.streams import Stream, well_formed
@@ -100,7 +101,7 @@ class Bridge:
             await self._closing.wait()
 
     async def _receive(self, ctx: ServerRequestContext[Any], call_next: CallNext) -> Json | None:
-        connection = ctx.session._connection
+        connection = connection_of(ctx)
         method, params = ctx.method, dict(ctx.params or {})
         client = self._clients.get(connection.session_id or "")
         if ctx.request_id is None:
@@ -123,7 +124,7 @@ class Bridge:
 
     async def _answer(self, ctx: ServerRequestContext[Any], client: Client | None) -> Json:
         assert ctx.request is not None and ctx.request_id is not None
-        stream = Stream(ctx.session._request_outbound)
+        stream = Stream(outbound_of(ctx))
         stream.is_open.set()
         params = dict(ctx.params or {})
         caller = caller_in(ctx.request.scope)

@@ -1,31 +1,25 @@
 """Serving a toolbox over HTTP, until a signal comes."""
 
 import asyncio
-import atexit
 import ipaddress
 import os
-import queue
-import signal
 import socket
 import sys
 from collections.abc import Sequence
-from concurrent import futures
-from contextlib import ExitStack, suppress
+from contextlib import suppress
 from typing import Any
 
 import uvicorn
 from starlette.applications import Starlette
 
 from toolmod.core.errors import ConfigurationError
-from toolmod.core.loops import sources_thread
 from toolmod.mcp.proxy.app import create_app
 from toolmod.mcp.proxy.authentication import Authenticate
-from toolmod.mcp.stdio import kill_servers
+from toolmod.mcp.proxy.process import run_until_signal
 from toolmod.runtime.toolbox import Toolbox
 
 # The open calls have been failed by then. This is for their clients to read that.
 _GRACE_SECONDS = 1
-_STOP_SECONDS = 4.5  # From a signal until what is left is killed.
 
 
 def serve_http(
@@ -40,24 +34,10 @@ def serve_http(
     address = address_of(host, is_guarded=authenticate is not None)
     name = f"[{address}]" if address.version == 6 else str(address)
     app = create_app(toolbox, authenticate, allowed_hosts=[name, *allowed_hosts], **options)
-    home, stop = sources_thread(), asyncio.Event()
-    ending = queue.SimpleQueue[object]()
-    with ExitStack() as stack:
-        listener = stack.enter_context(_listen(address, port))
-        for number in (signal.SIGINT, signal.SIGTERM):
-            before = signal.signal(number, lambda *_: ending.put(None))
-            stack.callback(signal.signal, number, before)
+    stop = asyncio.Event()
+    with _listen(address, port) as listener:
         url = f"http://{name}:{listener.getsockname()[1]}/mcp"
-        # On the sources' loop, a call reaches its server without changing threads.
-        run = home.submit(_serve_until(stop, app, listener, url))
-        run.add_done_callback(ending.put)
-        ending.get()
-        home.loop.call_soon_threadsafe(stop.set)
-        if futures.wait([run], _STOP_SECONDS).done:
-            run.result()
-        else:  # A modifier is blocking the loop.
-            kill_servers()
-            atexit.unregister(toolbox._close_at_exit)  # It would wait for the loop.
+        run_until_signal(toolbox, lambda _: _serve_until(stop, app, listener, url), stop.set)
 
 
 async def _serve_until(stop: asyncio.Event, app: Starlette, on: socket.socket, url: str) -> None:

@@ -10,6 +10,8 @@ import select
 import sys
 from collections.abc import Callable
 
+from toolmod.mcp.bursts import Bursts
+
 _CHUNK_BYTES = 65_536
 BACKED_UP_BYTES = 8 * 2**20
 _HANG_UP_SECONDS = 0.1
@@ -34,6 +36,7 @@ class Pipes:
         self._source, self._sink = source, sink
         self._loop = asyncio.get_running_loop()
         self._backlog = bytearray()
+        self._bursts = Bursts(self._write)
         self._paused = self._ended = self._broken = False
         self._was_blocking = os.get_blocking(sink)
         # A terminal's mode is also that of stderr, and of the shell.
@@ -42,11 +45,11 @@ class Pipes:
     @property
     def backlog(self) -> int:
         """How many bytes wait for the client to read them."""
-        return len(self._backlog)
+        return len(self._backlog) + len(self._bursts.held)
 
     @property
     def backed_up(self) -> bool:
-        return len(self._backlog) > BACKED_UP_BYTES
+        return self.backlog > BACKED_UP_BYTES
 
     def start(self, on_data: Callable[[bytes], None], on_end: Callable[[], None]) -> None:
         """Read until the client closes either side, and then call `on_end` once."""
@@ -58,15 +61,11 @@ class Pipes:
         self._loop.remove_reader(self._source)
 
     def write(self, data: bytes) -> None:
-        if self._backlog:
-            self._backlog += data
-        elif not self._broken and (sent := self._send(data)) < len(data):
-            self._backlog += memoryview(data)[sent:]
-            self._loop.add_writer(self._sink, self._flush)
+        self._bursts.write(data)
 
     async def drain(self) -> None:
         """Return when all is written, or never can be."""
-        while self._backlog:
+        while self.backlog:
             await asyncio.sleep(0.01)
 
     def close(self) -> None:
@@ -116,6 +115,13 @@ class Pipes:
             self._end()
         else:
             self._loop.call_later(_HANG_UP_SECONDS, self._watch_for_hang_up)
+
+    def _write(self, data: bytes) -> None:
+        if self._backlog:
+            self._backlog += data
+        elif not self._broken and (sent := self._send(data)) < len(data):
+            self._backlog += memoryview(data)[sent:]
+            self._loop.add_writer(self._sink, self._flush)
 
     def _flush(self) -> None:
         del self._backlog[: self._send(self._backlog)]

@@ -1,7 +1,6 @@
 """From a client's request to its reply, whatever carried it."""
 
-from collections.abc import Callable, Iterator
-from contextlib import contextmanager
+from collections.abc import Callable
 from typing import Any
 
 from mcp.shared.exceptions import MCPError
@@ -31,7 +30,7 @@ from toolmod.mcp.proxy.sessions import Sessions
 from toolmod.mcp.proxy.upstreams import upstreams_of
 from toolmod.mcp.source import MCPSource
 from toolmod.mcp.transport import logger
-from toolmod.mcp.wire import Json
+from toolmod.mcp.wire import CANCELLED, Json, is_json
 from toolmod.runtime.pool import PoolFull
 from toolmod.runtime.session import Session
 
@@ -74,34 +73,30 @@ class Router:
 
     async def handle(self, request: Request) -> Json:
         """Return the result, or raise `MCPError`. Cancelling this cancels the server's work."""
-        with self._reporting():
+        try:
             talk = await self._conversation(request)
             if request.caller is not None:
                 await rewatch(talk)
             result = await talk.run(work_for(request.method, talk.stateless))
+        except ToolmodError as error:
+            raise self._reported(error) from None
         if request.method != "ping":
             self._on_mistake = None
         return result
 
-    @contextmanager
-    def _reporting(self) -> Iterator[None]:
-        """Turn a `ToolmodError` into an `MCPError` with only what a client may know of it."""
-        try:
-            yield
-        except MissingClaim as error:
-            raise MCPError(INVALID_REQUEST, str(error)) from None
-        except PoolFull as error:
+    def _reported(self, error: ToolmodError) -> MCPError:
+        """Tell the host of `error`, and return as much of it as a client may know."""
+        if isinstance(error, MissingClaim):
+            return MCPError(INVALID_REQUEST, str(error))
+        if isinstance(error, PoolFull):
             logger.warning("%s", error)
-            raise MCPError(INTERNAL_ERROR, str(error)) from None
-        except ToolmodError as error:
-            if self._on_mistake is not None:
-                self._on_mistake(error)
-            else:
-                logger.error("%s", error)
-            fault = (
-                "can't reach a server" if isinstance(error, SourceError) else "is not set up right"
-            )
-            raise MCPError(INTERNAL_ERROR, f"toolmod {fault}. See its log.") from None
+            return MCPError(INTERNAL_ERROR, str(error))
+        if self._on_mistake is not None:
+            self._on_mistake(error)
+        else:
+            logger.error("%s", error)
+        fault = "can't reach a server" if isinstance(error, SourceError) else "is not set up right"
+        return MCPError(INTERNAL_ERROR, f"toolmod {fault}. See its log.")
 
     async def notified(
         self, client: Client, method: str, params: Json, caller: Caller | None = None
@@ -109,9 +104,9 @@ class Router:
         """Take a client's notification. A front handles cancellations itself."""
         if method == "notifications/initialized":
             client.initialized.set()
-        elif method == "notifications/cancelled":
+        elif method == CANCELLED:
             return  # At a server, the client's id would name some other request.
-        elif client.session and method.startswith("notifications/"):
+        elif client.session and method.startswith("notifications/") and is_json(params):
             for upstream in await upstreams_of(self._session_of(client, caller)):
                 if upstream.latest and upstream.passes(method) and not upstream.is_shared:
                     await upstream.latest.notify(method, params or None)
@@ -130,12 +125,15 @@ class Router:
 
     async def input_schema(self, request: Request) -> dict[str, Any] | None:
         """The schema that a stateless caller is shown for the tool that it calls."""
-        with self._reporting():
+        try:
             session = (await self._conversation(request)).session
             face = await session._face_named(str(request.params.get("name")), awaiting)
+        except ToolmodError as error:
+            raise self._reported(error) from None
         return face.shown.input_parameters if face else None
 
     async def _conversation(self, request: Request) -> Conversation:
+        request.check()
         client, caller = request.client, request.caller
         if client is None or (
             request.method != "initialize" and PROTOCOL_VERSION_META_KEY in request.meta

@@ -1,33 +1,27 @@
 """The proxy as a process that a client starts: how it begins, and how it ends."""
 
 import asyncio
-import atexit
-import queue
-import signal
-import threading
 import time
-from collections.abc import Callable, Iterator
-from concurrent import futures
-from contextlib import contextmanager, suppress
+from collections.abc import Callable
+from contextlib import suppress
+from functools import partial
 
 from toolmod.core.errors import ToolmodError
 from toolmod.core.extensions import Extensions
-from toolmod.core.loops import sources_thread
 from toolmod.core.scope import Names
 from toolmod.mcp.lines import Lines
 from toolmod.mcp.proxy.inbox import Inbox
 from toolmod.mcp.proxy.outbox import Outbox
 from toolmod.mcp.proxy.pauses import Pauses
 from toolmod.mcp.proxy.pipes import Pipes, claim_stdio
+from toolmod.mcp.proxy.process import run_until_signal
 from toolmod.mcp.proxy.router import Router
 from toolmod.mcp.proxy.sessions import Sessions
-from toolmod.mcp.stdio import kill_servers
 from toolmod.runtime.toolbox import Toolbox
 
 _SILENCE_SECONDS = 0.5  # After which the servers start without a word from the client.
 _START_SECONDS = 3.0  # How long an input that ends early waits for servers to start.
 _LAST_ANSWERS_SECONDS = 1.0
-_STOP_SECONDS = 4.5  # From the end of input, or a signal, until what is left is killed.
 
 
 def serve_stdio(
@@ -39,39 +33,11 @@ def serve_stdio(
     stopped before it returns. Raises `ToolmodError` for a mistake in the toolbox's set-up.
     The other arguments are as for `Toolbox.session`.
     """
-    home, descriptors = sources_thread(), claim_stdio()
-    ending = queue.SimpleQueue[object]()  # Unlike a lock, it is safe in a signal handler.
+    descriptors = claim_stdio()
     service = _Service(Sessions(toolbox, extensions, meta_tools, pinned))
-
-    def interrupt(*_: object) -> None:
-        home.loop.call_soon_threadsafe(service.stop)
-        ending.put(None)
-
-    with _handling_signals(interrupt):
-        run = home.submit(service.run(descriptors, lambda: ending.put(None)))
-        run.add_done_callback(ending.put)
-        ending.get()
-        # The deadline is kept here, since a modifier may be blocking the loop.
-        if futures.wait([run], _STOP_SECONDS).done:
-            run.result()
-        else:
-            kill_servers()
-            atexit.unregister(toolbox._close_at_exit)  # It would wait for the loop.
-            run.cancel()
+    run_until_signal(toolbox, partial(service.run, descriptors), service.stop)
     if service.mistake is not None:
         raise service.mistake
-
-
-@contextmanager
-def _handling_signals(handler: Callable[..., None]) -> Iterator[None]:
-    is_main = threading.current_thread() is threading.main_thread()
-    numbers = (signal.SIGINT, signal.SIGTERM) if is_main else ()
-    previous = {number: signal.signal(number, handler) for number in numbers}
-    try:
-        yield
-    finally:
-        for number, earlier in previous.items():
-            signal.signal(number, earlier)
 
 
 class _Service:

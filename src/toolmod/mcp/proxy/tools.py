@@ -8,10 +8,11 @@ from toolmod.core.extensions import Plumbing
 from toolmod.core.json_values import dump_json
 from toolmod.core.loops import awaiting
 from toolmod.core.params import ToolExecuteParams
+from toolmod.core.redaction.secrets import Secrets
 from toolmod.core.response import ToolExecutionResponse
 from toolmod.core.scope import META_TOOLKIT
 from toolmod.mcp.connection import ENVELOPE
-from toolmod.mcp.peer import Peer
+from toolmod.mcp.peer import Bypass, Peer
 from toolmod.mcp.proxy.conversation import Conversation
 from toolmod.mcp.proxy.upstreams import upstreams_of
 from toolmod.mcp.wire import Json
@@ -67,18 +68,21 @@ async def call_tool(talk: Conversation) -> Json:
     if Approver not in session._extensions:
         plumbing[Approver] = Approver(talk.approve)
     call = await session._begin(name, params, awaiting, True, plumbing=plumbing)
-    return _result(await call.finish(), talk.stateless)
+    if not (call.phases.around or call.phases.after or Secrets in call.params.extensions):
+        talk.bypass = Bypass(call.toolkit, call.tool)
+    response = await call.finish()
+    result = (talk.bypass and talk.bypass.result) or _result(response)
+    if not talk.stateless and not isinstance(result.get("structuredContent", {}), dict):
+        value = result.pop("structuredContent")
+        if value is not None and not result.get("content"):
+            result["content"] = [{"type": "text", "text": dump_json(value)}]
+    return result
 
 
-def _result(response: ToolExecutionResponse, stateless: bool) -> Json:
+def _result(response: ToolExecutionResponse) -> Json:
     if response.error is not None and response._wire is None:
         if response.error_kind == "unknown_tool":
             raise MCPError(INVALID_PARAMS, response.error)
         if type(code := response.extra.get("code")) is int:
             raise MCPError(code, response.error, response.extra.get("data"))
-    result = response.to_mcp()
-    if not stateless and not isinstance(result.get("structuredContent", {}), dict):
-        value = result.pop("structuredContent")
-        if value is not None and not result.get("content"):
-            result["content"] = [{"type": "text", "text": dump_json(value)}]
-    return result
+    return response.to_mcp()

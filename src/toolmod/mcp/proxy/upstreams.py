@@ -14,6 +14,7 @@ from toolmod.mcp.failures import Failure
 from toolmod.mcp.line import NOBODY
 from toolmod.mcp.peer import Peer
 from toolmod.mcp.source import MCPSource
+from toolmod.mcp.supervisor import Supervisor
 from toolmod.mcp.wire import Json
 from toolmod.runtime.session import Session
 
@@ -42,13 +43,8 @@ class Upstream:
 
     async def request(self, method: str, params: Json, peer: Peer | None = None) -> Json:
         """Return the final result. What the server says on the way goes to `peer`."""
-
-        async def send(body: Json) -> Json:
-            return await self._source._running().deliver(
-                lambda connection: connection.request(method, body, peer=peer)
-            )
-
-        return await self._guard(lambda: (peer or Peer()).exchange(send, params))
+        exchange = (peer or Peer()).exchange
+        return await self._guard(lambda running: exchange(running.sender(method, peer), params))
 
     async def subscribe(self, uri: str) -> Json:
         """Count one more subscriber to a resource, who must `unsubscribe` if this returns."""
@@ -61,7 +57,7 @@ class Upstream:
         # Counted first, or another subscriber who leaves meanwhile would end it for this one too.
         self.audience.resources[uri] += 1
         try:
-            return await self._guard(lambda: self._source._running().deliver(add))
+            return await self._guard(lambda running: running.deliver(add))
         except BaseException:
             self.unsubscribe(uri)
             raise
@@ -74,11 +70,11 @@ class Upstream:
             if supervisor and supervisor.subscriptions:
                 supervisor.subscriptions.remove(uri)
 
-    async def _guard(self, work: Callable[[], Awaitable[Json]]) -> Json:
+    async def _guard(self, work: Callable[[Supervisor], Awaitable[Json]]) -> Json:
         timeout = self._source.call_timeout
         try:
             async with asyncio.timeout(timeout):
-                return await work()
+                return await work(self._source._running())
         except TimeoutError:
             what = f"gave no result within {timeout:g} s"
         except SourceError:  # Its text is for the host alone.
