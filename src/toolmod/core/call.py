@@ -6,17 +6,11 @@ from typing import Any
 
 from toolmod.core import failures
 from toolmod.core.approval import DryRun
-from toolmod.core.errors import (
-    ArgumentsRejected,
-    CallPaused,
-    ConfigurationError,
-    ToolError,
-    ToolmodError,
-)
+from toolmod.core.errors import ArgumentsRejected, CallPaused, ToolError, ToolmodError
 from toolmod.core.extensions import ToolResultExtensions, read_only
 from toolmod.core.listing import Face
 from toolmod.core.loops import Wait, awaiting, blocking, in_worker
-from toolmod.core.params import ToolExecuteParams
+from toolmod.core.params import ToolExecuteParams, follow
 from toolmod.core.redaction import Secrets
 from toolmod.core.response import ToolExecutionResponse
 from toolmod.core.sources import Nested, Runnable
@@ -77,7 +71,7 @@ class Call:
                     result = self._start(step, params)
                 if result is not params:
                     result = await self._result(step, result, self.wait)
-                    params = self.params = _follow(result, params)
+                    params = self.params = follow(result, params)
                 if not isinstance(arguments := params.arguments, dict):
                     params.arguments = {}
                     problem = "left `arguments` as something other than a dict"
@@ -114,24 +108,25 @@ class Call:
                 if step.plain:
                     modify = step.function
                     result = modify(tool, toolkit, response)
+                    # Most responses are plain successes, whose error and kind are both `None`.
+                    if (
+                        result is response
+                        and response.error is response.error_kind
+                        and not (response.content or response._agreed)
+                    ):
+                        continue
                 elif step.kind.is_meta:
                     result = self._start(step, self.params.session_id, response)
                 else:
                     result = self._start(step, response)
-                if (
-                    result is not response
-                    and (result := await self._result(step, result, self.wait)) is not response
-                ):
-                    result, earlier = result.copy(), response
-                    result._follow(earlier)
-                    response = result
-                # Most responses are plain successes, whose error and kind are both `None`.
-                elif (
-                    response.content
-                    or response._agreed
-                    or response.error is not response.error_kind
-                ):
+                if result is not response:
+                    result = await self._result(step, result, self.wait)
+                if result is response:
                     response._settle()
+                else:
+                    result = result.copy()
+                    result._follow(response)
+                    response = result
             except Exception as error:
                 failure = self.failed(step.blame(tool, toolkit, error))
                 failure.extensions = response.extensions
@@ -173,7 +168,7 @@ class Call:
         runnable, face = self.runnable, self.face
         if face.contract.adjusts:
             params = self._for_tool(params, face)
-        context, results = _NO_CONTEXT, None
+        run, context, results = runnable.run, _NO_CONTEXT, None
         if runnable.needs:
             results = ToolResultExtensions()
             view = read_only(params.extensions)
@@ -181,7 +176,7 @@ class Call:
         had_run, self.tool_ran = self.tool_ran, True
         try:
             if wait is blocking or runnable.is_async:
-                response = runnable.run(params, context)
+                response = run(params, context)
             else:
                 response = await in_worker(_run_in_thread, runnable, params, context)
             if not isinstance(response, ToolExecutionResponse):
@@ -190,7 +185,7 @@ class Call:
                 )
         except ArgumentsRejected as rejection:
             self.tool_ran = had_run
-            response = self._rejected(rejection, face)
+            response = failures.rejected(self.tool, rejection, face.contract)
         except ToolError as error:
             response = failures.refused(error)
         except (ToolmodError, CallPaused):
@@ -211,7 +206,7 @@ class Call:
             nonlocal inner
             if not isinstance(given, ToolExecuteParams) or not isinstance(given.arguments, dict):
                 raise step.error(self.tool, self.toolkit, "must give `call_next` the params")
-            given = _follow(given, params)
+            given = follow(given, params)
             if depth + 1 < len(self.phases.around):
                 # So that a second attempt starts as the first, and a kept response stays as it was.
                 inner = (await self._around(depth + 1, given._copy(given.extensions))).copy()
@@ -259,33 +254,9 @@ class Call:
             params.arguments = arguments
         return params
 
-    def _rejected(self, rejection: ArgumentsRejected, face: Face) -> ToolExecutionResponse:
-        lines = []
-        for path, reason in rejection.problems:
-            shown = face.contract.shown_path(path)
-            if shown is None:
-                name = ".".join(map(str, path))
-                problem = f"the value that a modifier gave its parameter {name!r}: {reason}"
-                raise ConfigurationError(f"The tool {self.tool!r} refused {problem}.")
-            lines.append(f"{shown}: {reason}" if shown else reason)
-        message = f"Invalid arguments. {'; '.join(lines)}"
-        return ToolExecutionResponse(error=message, error_kind="invalid_arguments")
-
 
 NO_CALL = ""
 """The `call_id` of params that only carry context, for a phase that is run without its call."""
-
-
-def _follow(params: ToolExecuteParams, earlier: ToolExecuteParams) -> ToolExecuteParams:
-    """Params that a modifier built in place of `earlier`, still part of the same call."""
-    if params is earlier:
-        return params
-    if params.extensions is not earlier.extensions:
-        earlier.extensions._add(params.extensions)
-    params = params._copy(earlier.extensions)
-    params.call_id = params.call_id or earlier.call_id
-    params.session_id = params.session_id or earlier.session_id
-    return params
 
 
 def _run_in_thread(runnable: Runnable, params: ToolExecuteParams, context: dict[str, Any]) -> Any:

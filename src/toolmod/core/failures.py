@@ -2,10 +2,11 @@
 
 from collections.abc import Sequence
 
-from toolmod.core.errors import ToolError, ToolmodError
+from toolmod.core.errors import ArgumentsRejected, ConfigurationError, ToolError, ToolmodError
 from toolmod.core.params import ToolExecuteParams
 from toolmod.core.redaction import Secrets
 from toolmod.core.response import ToolExecutionResponse
+from toolmod.schemas.contract import Contract
 from toolmod.schemas.hints import nearest
 
 _LISTED_TOOLS = 50
@@ -16,6 +17,20 @@ def refused(error: ToolError) -> ToolExecutionResponse:
     """The response for a tool or modifier that failed the call on purpose."""
     message = str(error) or "The tool failed."
     return ToolExecutionResponse(error=message, error_kind=error.kind, exception=error)
+
+
+def rejected(tool: str, rejection: ArgumentsRejected, contract: Contract) -> ToolExecutionResponse:
+    """The response for arguments that a tool refused. Raises if the model did not give them."""
+    lines = []
+    for path, reason in rejection.problems:
+        shown = contract.shown_path(path)
+        if shown is None:
+            name = ".".join(map(str, path))
+            problem = f"the value that a modifier gave its parameter {name!r}: {reason}"
+            raise ConfigurationError(f"The tool {tool!r} refused {problem}.")
+        lines.append(f"{shown}: {reason}" if shown else reason)
+    message = f"Invalid arguments. {'; '.join(lines)}"
+    return ToolExecutionResponse(error=message, error_kind="invalid_arguments")
 
 
 def crashed(tool: str, error: BaseException, params: ToolExecuteParams) -> ToolExecutionResponse:

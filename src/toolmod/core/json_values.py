@@ -43,10 +43,10 @@ def to_json(value: object) -> Any:
     """A fresh JSON value, as pydantic would write `value`. Raises `ValueError` if it can't."""
     if type(value) in SCALARS and type(value) is not float:
         return value
-    from pydantic_core import to_jsonable_python
+    import pydantic_core
 
     try:
-        return to_jsonable_python(value, inf_nan_mode="null")
+        return pydantic_core.to_jsonable_python(value, inf_nan_mode="null")
     except TypeError as error:  # pydantic's error for a key that JSON can't have
         raise ValueError(str(error)) from error
 
@@ -64,7 +64,7 @@ def parse_container(text: str) -> dict[str, Any] | list[Any] | None:
     if not text.lstrip().startswith(("{", "[")):
         return None
     try:
-        value = json.loads(text, parse_constant=_refuse, object_pairs_hook=_unique)
+        value = json.loads(text, parse_constant=_refuse, object_pairs_hook=unique_members)
     except (ValueError, RecursionError):
         return None
     return cast("dict[str, Any] | list[Any]", value)
@@ -91,7 +91,8 @@ def _refuse(constant: str) -> NoReturn:
     raise ValueError(f"{constant} is not JSON")
 
 
-def _unique(pairs: list[tuple[str, Any]]) -> dict[str, Any]:
+def unique_members(pairs: list[tuple[str, Any]]) -> dict[str, Any]:
+    """An `object_pairs_hook` that refuses a repeated key, which would hide its first value."""
     members = dict(pairs)
     if len(members) < len(pairs):
         raise ValueError("repeated key")

@@ -7,7 +7,7 @@ import sys
 import types
 import typing
 from collections.abc import Callable, Iterable, Mapping
-from typing import Annotated, Any, ClassVar, Self, TypeAlias
+from typing import Annotated, Any, Self, TypeAlias
 
 from toolmod.core.errors import ConfigurationError
 from toolmod.core.extensions import FromContext, ToolCallExtensions, ToolResultExtensions
@@ -27,8 +27,6 @@ class Needs:
 
     __slots__ = ("_needs", "_owner", "names")
 
-    TOOL: ClassVar[tuple[type, ...]] = (ToolCallExtensions, ToolResultExtensions)
-
     def __init__(self, needs: list[_Need], owner: str) -> None:
         self._needs = needs
         self._owner = owner
@@ -40,7 +38,7 @@ class Needs:
         annotations: Mapping[str, Any],
         parameters: Mapping[str, inspect.Parameter],
         owner: str,
-        allowed: tuple[type, ...] = TOOL,
+        allowed: tuple[type, ...] = (ToolCallExtensions, ToolResultExtensions),
     ) -> Self | None:
         """The needs among `parameters`, or `None`. Extensions are allowed beside `allowed`."""
         needs = []

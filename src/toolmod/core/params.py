@@ -47,3 +47,15 @@ def new_call(session_id: str, context: ToolCallExtensions) -> ToolExecuteParams:
     clone = params.extensions = _new(ToolCallExtensions)
     clone._values = clone._shared = context._shared = context._values
     return params
+
+
+def follow(params: ToolExecuteParams, earlier: ToolExecuteParams) -> ToolExecuteParams:
+    """Params that a modifier built in place of `earlier`, still part of the same call."""
+    if params is earlier:
+        return params
+    if params.extensions is not earlier.extensions:
+        earlier.extensions._add(params.extensions)
+    params = params._copy(earlier.extensions)
+    params.call_id = params.call_id or earlier.call_id
+    params.session_id = params.session_id or earlier.session_id
+    return params

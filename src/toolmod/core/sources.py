@@ -111,7 +111,7 @@ Write: TypeAlias = Callable[[Any], Any]
 
 def respond(result: object, write: Write = to_json) -> Outcome:
     """The response for what a tool returned, which `write` turns into JSON."""
-    if inspect.isawaitable(result):
+    if type(result) is not dict and inspect.isawaitable(result):
         return _respond_later(result, write)
     return _respond_now(result, write)
 

@@ -51,15 +51,14 @@ class Catalog:
             if (face := entry.pipeline.face) and not face.shown.hidden:
                 self.claim(face.shown.name, entry)
 
-    def claim(self, name: str, entry: Entry) -> bool:
-        """Whether `name` is this entry's, as it becomes if no other has it."""
+    def claim(self, name: str, entry: Entry) -> None:
+        """Give `name` to this entry, unless another has it."""
         holder = self.named.setdefault(name, entry)
         if holder is entry:
-            return True
+            return
         clash = f"The tools {holder.identity!r} and {entry.identity!r} are both shown as {name!r}"
         advice = "Give them different names, for example with rename(prefix=True)."
         if self._is_first and entry.identity not in self._left_out:
             raise ConfigurationError(f"{clash}. {advice}")
         self._left_out.add(entry.identity)
         warnings.warn(f"{clash}, so the second is left out. {advice}", ToolmodWarning, stacklevel=2)
-        return False

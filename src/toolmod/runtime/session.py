@@ -181,10 +181,8 @@ class Session:
                 (entry.pipeline.face or await self._face(catalog, entry, wait)) if entry else None
             )
             if entry is None or face is None or face.shown.hidden:
-                visible = [face.shown.name for face in await self._visible(wait)]
-                listed = [face.shown.name for face in await self._listed(wait)]
                 call = self._toolless_call(name, arguments, params, wait, contained)
-                call.response = failures.unknown_tool(name, visible, listed)
+                call.response = await self._unknown_tool(name, wait)
                 if recorder:
                     recorder.watch(call)
                 return call
@@ -226,6 +224,11 @@ class Session:
         steps = [step for step in steps_for(self._resolver.steps, name, "") if not step.parameters]
         schema = ToolSchema(slug=name, toolkit="")
         return Call(name, "", schema, Phases.of(steps), params, wait, contained)
+
+    async def _unknown_tool(self, name: str, wait: Wait) -> ToolExecutionResponse:
+        visible = [face.shown.name for face in await self._visible(wait)]
+        listed = [face.shown.name for face in await self._listed(wait)]
+        return failures.unknown_tool(name, visible, listed)
 
     def _as_sent(self, arguments: object) -> dict[str, Any]:
         """What after modifiers are told of arguments that were refused."""

@@ -80,3 +80,13 @@ def test_what_was_masked_is_remembered():
         {"content": [text({"ssn": {"n": 123456}, "log": "PASSWORD=swordfish", "a": "b"})]}, found
     )
     assert found.mask("123456 swordfish b") == f"{MASK} {MASK} b"
+
+
+def test_a_response_without_text_blocks_is_masked_in_every_part():
+    def response(secret):
+        parts = {secret: [secret], json.dumps({"held": secret}): 1}
+        return ToolExecutionResponse(
+            data=parts, error=f"Refused {secret}.", metadata=dict(parts), extra=dict(parts)
+        )
+
+    assert Redactor().mask_response(response(TOKEN)) == response(MASK)

@@ -6,6 +6,8 @@ from collections.abc import Iterator
 from itertools import chain
 from typing import Any, NamedTuple
 
+from toolmod.core.json_values import unique_members
+
 
 class Fragment(NamedTuple):
     """A JSON value, and where it stands in a string."""
@@ -23,14 +25,7 @@ class Edit(NamedTuple):
     text: str
 
 
-def _without_duplicates(pairs: list[tuple[str, Any]]) -> dict[str, Any]:
-    members = dict(pairs)
-    if len(members) < len(pairs):
-        raise ValueError("A repeated key would hide its first value from the masking.")
-    return members
-
-
-_PARSER = json.JSONDecoder(strict=False, object_pairs_hook=_without_duplicates)
+_PARSER = json.JSONDecoder(strict=False, object_pairs_hook=unique_members)
 _SKIPPER = json.JSONDecoder(strict=False)
 _DOCUMENT = re.compile(r'[\s\ufeff]*+(?=[\["])')
 _OBJECT = re.compile(r'\{\s*+"')

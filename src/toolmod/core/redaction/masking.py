@@ -49,12 +49,12 @@ class Masking:
         """A masked copy of `value`."""
         if not (isinstance(value, str) and value in self._seen):
             self.prepare(value)
-        return self._value(value, (), None)
+        return self._value(value, ())
 
     def mask_each(self, *values: Any) -> list[Any]:
         """`mask` for each of `values`, which are scanned in one go."""
         self.prepare(*values)
-        return [self._value(value, (), None) for value in values]
+        return [self._value(value, ()) for value in values]
 
     def _value(self, value: Any, path: Path, judge: Judge | None = None) -> Any:
         """A masked copy of `value`, which stands at `path`, under a name that has this `judge`."""
