@@ -277,3 +277,11 @@ def test_a_mistake_is_named_without_a_value(write, content, cause):
         read_servers(write(content, "mcp.json"))
     assert "hunter2" not in str(caught.value)
     assert caught.value.__context__ is None
+
+
+def test_a_number_too_long_to_write_out_is_refused(write):
+    path = write(
+        f'{{"mcpServers": {{"a": {{"command": "x", "args": [0x{"f" * 5000}]}}}}}}', "a.json"
+    )
+    with pytest.raises(ConfigurationError, match="'args' must hold only strings"):
+        read_servers(path)

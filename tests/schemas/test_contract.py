@@ -215,3 +215,14 @@ def test_an_alias_keeps_what_a_pattern_demanded_of_the_own_name():
     terms = contract(obj(age={}) | {"patternProperties": {"^a": INTEGER}}, aliases={"age": "years"})
     assert terms.accept({"years": 1}) == {"age": 1}
     assert '"years" must be integer' in refusal(terms, {"years": "old"})
+
+
+@pytest.mark.parametrize("pattern", [r"^\p{Lu}", "a{99999999999}"])
+def test_a_pattern_that_python_cannot_read_does_not_upset_an_alias(pattern):
+    schema = obj(age={}) | {"patternProperties": {pattern: INTEGER}}
+    assert contract(schema, aliases={"age": "years"}).accept({"years": 1}) == {"age": 1}
+
+
+def test_a_pattern_covers_the_names_that_it_covers_for_the_validator():
+    schema = obj(age={}) | {"patternProperties": {r"^\p{Lu}": INTEGER}}
+    assert contract(schema, aliases={"age": "years"}).accept({"years": "x"}) == {"age": "x"}

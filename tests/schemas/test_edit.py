@@ -1,11 +1,23 @@
 import pytest
 from jsonschema import Draft4Validator, Draft202012Validator
 
-from tests.support.schemas import DRAFT_4, INTEGER, NULL, STRING, dangling, defs, obj, ref
+from tests.support.schemas import (
+    DRAFT_4,
+    INTEGER,
+    NULL,
+    STRING,
+    contract,
+    dangling,
+    defs,
+    obj,
+    ref,
+    refusal,
+)
 from toolmod.schemas import (
     edit_parameter,
     get_parameter,
     has_parameter,
+    narrow_parameter,
     remove_parameter,
     set_required,
 )
@@ -117,3 +129,15 @@ def test_references_that_multiply_are_refused():
     levels = {f"D{n}": {"allOf": [ref(f"D{n + 1}"), ref(f"D{n + 1}")]} for n in range(40)}
     with pytest.raises(SchemaConflict, match="references lead to it"):
         remove_parameter(ref("D0") | defs(**levels, D40=obj(a=STRING)), "a")
+
+
+@pytest.mark.parametrize(
+    "odd",
+    [{"minimum": float("inf")}, {"exclusiveMinimum": float("nan")}, {"default": "\ud800"}],
+    ids=ascii,
+)
+def test_a_keyword_that_is_not_json_does_not_stop_a_narrowing(odd):
+    schema = obj(a={"type": "integer"} | odd)
+    terms = contract(schema, narrow_parameter(schema, "a", {"enum": [1, "x"], "maximum": 1}))
+    assert terms.accept({"a": 1}) == {"a": 1}
+    assert "must be" in refusal(terms, {"a": 2})

@@ -46,8 +46,8 @@ def _find(use: str, folder: Path, modules: Modules) -> Any:
         for built_in in toolmod.modifiers.__all__:
             if folded(built_in) == folded(name):
                 return getattr(toolmod.modifiers, built_in)
-        nearest = suggestion(name, toolmod.modifiers.__all__)
-        raise ConfigurationError(f"there is no such built-in. {nearest}")
+        advice = suggestion(name, toolmod.modifiers.__all__)
+        raise ConfigurationError(f"there is no such built-in. {advice}")
     if where.lower().endswith(".py"):
         module = modules.load(path_from(folder, where, "use"))
     else:

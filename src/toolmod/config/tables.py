@@ -1,6 +1,5 @@
 """From a TOML table to the arguments of a function, checked against its signature."""
 
-import difflib
 import inspect
 import json
 import os
@@ -13,6 +12,7 @@ from toolmod.config.hints import hint_of, in_words
 from toolmod.config.references import with_references
 from toolmod.config.variables import expand
 from toolmod.core.errors import ConfigurationError
+from toolmod.schemas.hints import nearest
 
 
 @contextmanager
@@ -33,8 +33,8 @@ def folded(key: str) -> str:
 
 def suggestion(name: str, valid: Collection[str]) -> str:
     """A sentence with the nearest valid name, or else with all of them."""
-    if nearest := difflib.get_close_matches(name.casefold(), valid, n=1):
-        return f"Did you mean {nearest[0]!r}?"
+    if guess := nearest(name, valid):
+        return f"Did you mean {guess!r}?"
     return f"Choose from: {', '.join(valid)}." if valid else "There are none to choose from."
 
 

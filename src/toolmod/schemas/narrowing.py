@@ -44,7 +44,7 @@ def narrow_parameter(schema: Schema, name: str, constraint: Schema) -> Schema:
     check_constraint(constraint)
     constraint = typed(constraint)
     path = parameter_path(schema, name)
-    fits = compile_schema(constraint).validator.is_valid
+    fits = _judge({}, [constraint])
     views = [get_parameter(schema, ".".join(path[: n + 1])) or {} for n in range(len(path))]
     leaf_fits = "default" in views[-1] and fits(views[-1]["default"])
     for depth, view in enumerate(views):
@@ -189,7 +189,8 @@ def _has_room(parts: list[Schema], kind: str) -> bool:
 
 
 def _numbers(parts: list[Schema], keyword: str) -> list[float]:
-    return [part[keyword] for part in parts if type(part.get(keyword)) in (int, float)]
+    bounds = [part[keyword] for part in parts if type(part.get(keyword)) in (int, float)]
+    return [bound for bound in bounds if abs(bound) < math.inf]  # The validator skips the others.
 
 
 def _named_kinds(node: Schema) -> set[str]:
@@ -219,4 +220,12 @@ def _judge(root: Schema, nodes: list[Any]) -> Callable[[Any], bool]:
     if "$schema" in root:
         probe["$schema"] = root["$schema"]
     preserve_targets(root, probe, lambda reference: True)
-    return compile_schema(heed_siblings(probe)).validator.is_valid
+    validator = compile_schema(heed_siblings(probe)).validator
+
+    def fits(value: Any) -> bool:
+        try:
+            return validator.is_valid(value)
+        except ValueError:  # It is not JSON, so no call could hold it.
+            return False
+
+    return fits

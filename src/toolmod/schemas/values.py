@@ -45,8 +45,9 @@ def too_large(limit: int) -> InvalidArguments:
 
 def _refuse_if_plainly_too_large(arguments: object, max_depth: int, max_bytes: int) -> None:
     """Add up the least that each level can take, in a small part of the time that a copy takes."""
-    level, size = [arguments], 0
-    for _ in range(max_depth):
+    level, size, depth = [arguments], 0, 0
+    while level and depth < max_depth:
+        depth += 1
         sized = [value for value in level if type(value) in (list, dict, str)]
         dicts = [value for value in sized if type(value) is dict]
         size += len(level) + sum(map(len, sized)) + sum(map(operator.not_, sized))

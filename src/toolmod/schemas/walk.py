@@ -1,7 +1,7 @@
 """Find the way round a schema. Nothing here changes one, or trusts it to be valid."""
 
-import re
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from functools import lru_cache
 from typing import Any, TypeAlias
 from urllib.parse import unquote
 
@@ -170,9 +170,17 @@ def positions(node: Schema) -> list[Any]:
 def matches(pattern: str, name: str) -> bool:
     """Whether a `patternProperties` key covers a name. One that can't be read is taken to."""
     try:
-        return re.search(pattern, name) is not None
-    except re.error:
+        return _matcher(pattern)(name)
+    except ValueError:
         return True
+
+
+@lru_cache(maxsize=256)
+def _matcher(pattern: str) -> Callable[[str], bool]:
+    """The validator's reading of the pattern, which is not always that of `re`."""
+    import jsonschema_rs
+
+    return jsonschema_rs.validator_for({"pattern": pattern}).is_valid
 
 
 def step(nodes: Iterable[Schema], key: str | int) -> list[Any]:

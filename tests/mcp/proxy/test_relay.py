@@ -1,9 +1,11 @@
 """Resources, prompts, completion, subscriptions and logs."""
 
+import math
+
 import pytest
 
 from tests.support.mcp_sources import eventually
-from tests.support.proxy import META, Wire
+from tests.support.proxy import META, Wire, text_of
 
 UPDATED = "notifications/resources/updated"
 TOPIC = {"name": "topic", "value": "cats"}
@@ -104,3 +106,21 @@ def test_a_handshake_servers_resource_updates_reach_either_client(connect, node_
     wire.listen(resourceSubscriptions=[uri])
     wire.call("toggle-subscriber-updates")
     assert eventually(lambda: wire.heard(UPDATED))[0]["uri"] == uri
+
+
+def test_params_that_no_server_could_be_sent_are_the_clients_mistake(connect, unruly):
+    wire = connect(unruly())
+    wire.notify("notifications/roots/list_changed", {"n": math.nan})
+    assert wire.request("resources/read", {"uri": math.inf})["error"]["code"] == -32602
+    assert wire.call("echo", _meta={"n": math.nan})["error"]["code"] == -32602
+    wire.write(b'{"jsonrpc": "2.0", "id": "m", "method": "other", "params": {"_meta": [1]}}\n')
+    assert wire.reply("m")["error"]["message"] == "_meta must be an object."
+    assert "not a finite number" in text_of(wire.call("echo", {"text": math.nan}))
+    assert "Traceback" not in wire.stderr
+
+
+@pytest.mark.parametrize("client_era", ["handshake"])
+def test_an_answer_that_cannot_be_sent_on_fails_the_servers_question(connect, unruly):
+    answer = {"action": "accept", "content": {"n": math.nan}}
+    wire = connect(unruly(), capabilities={"elicitation": {}}, answer=lambda *_: answer)
+    assert "no valid result" in str(wire.call("elicit", {"text": "?"}))

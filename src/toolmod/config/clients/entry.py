@@ -3,6 +3,7 @@
 import json
 import os
 import re
+from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
@@ -149,7 +150,8 @@ class Entry:
 
     def _item(self, key: str, item: object) -> str:
         if isinstance(item, int | float):  # people leave ports and switches unquoted
-            return json.dumps(item)
+            with suppress(ValueError):  # it has too many digits
+                return json.dumps(item)
         if not isinstance(item, str):
             raise ConfigurationError(f"{key!r} must hold only strings.")
         return self.translator.text(item)

@@ -12,7 +12,7 @@ from toolmod.mcp.proxy.outbox import CANCELLED, Outbox
 from toolmod.mcp.proxy.requests import Client, Request
 from toolmod.mcp.proxy.router import Router
 from toolmod.mcp.transport import logger
-from toolmod.mcp.wire import Json, decode, reply_id, request_id_in
+from toolmod.mcp.wire import Json, decode, is_json, reply_id, request_id_in
 
 # Past these a request is refused rather than left unread, so that a cancellation still gets in.
 _MOST_OPEN = 4096
@@ -154,8 +154,8 @@ class Inbox:
 
 def _outcome(answer: Json) -> Json | MCPError:
     match answer:
-        case {"error": {"code": int(code), "message": str(message), **rest}}:
+        case {"error": {"code": int(code), "message": str(message), **rest}} if is_json(rest):
             return MCPError(code, message, rest.get("data"))
-        case {"result": dict(result)}:
+        case {"result": dict(result)} if is_json(result):
             return result
     return MCPError(INVALID_REQUEST, "The client's answer has no valid result or error.")

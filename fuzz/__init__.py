@@ -1,0 +1,1 @@
+"""Fuzzers. A target is a context manager that gives a check, which draws from a `Random`."""

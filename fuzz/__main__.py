@@ -1,0 +1,47 @@
+"""Give each target its share of the time. Hypothesis shrinks and prints the first failure."""
+
+import sys
+import time
+
+from hypothesis import HealthCheck, given, note, seed, settings
+from hypothesis import strategies as st
+
+from fuzz import configs, proxy, schemas
+
+TARGETS = {
+    "arguments": schemas.arguments,
+    "edits": schemas.edits,
+    "exports": schemas.exports,
+    "settings": configs.settings,
+    "clients": configs.clients,
+    "stdio": proxy.stdio,
+    "http": proxy.http,
+}
+
+
+def run(check, seconds):
+    """Return how many cases held."""
+    count, end = 0, time.monotonic() + seconds
+
+    @settings(max_examples=20, deadline=None, suppress_health_check=list(HealthCheck))
+    @seed(None if seconds else 0)  # With no time, the same few cases each run.
+    @given(st.randoms(use_true_random=False))
+    def case(random):
+        nonlocal count
+        count += 1
+        check(random, note)
+
+    while not count or time.monotonic() < end:
+        case()
+    return count
+
+
+def main(seconds="60", *names):
+    names = names or TARGETS
+    for name in names:
+        with TARGETS[name]() as check:
+            print(f"{name}: {run(check, float(seconds) / len(names)):,} cases held", flush=True)
+
+
+if __name__ == "__main__":
+    main(*sys.argv[1:])
