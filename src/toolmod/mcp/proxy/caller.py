@@ -6,7 +6,7 @@ from typing import Any
 
 from toolmod.core.errors import ConfigurationError, MissingExtension, ToolDenied
 from toolmod.core.extensions import Extensions, ToolCallExtensions
-from toolmod.core.references import FromExtension, from_extension, revealed
+from toolmod.core.references import FromExtension, from_extension
 
 
 @dataclass(frozen=True, slots=True)
@@ -48,7 +48,7 @@ class MissingClaim(ToolDenied, MissingExtension):
 class _FromCaller(FromExtension):
     __slots__ = ()
 
-    def resolve(self, extensions: ToolCallExtensions) -> Any:
+    def _find(self, extensions: ToolCallExtensions) -> Any:
         caller = extensions.get(Caller)
         if caller is None:
             raise MissingExtension(
@@ -59,7 +59,7 @@ class _FromCaller(FromExtension):
         value = caller.id if self.attribute == "id" else _claim(caller.claims, name)
         if value is None:
             raise MissingClaim(f"This needs the claim {name!r}, which your credentials lack.")
-        return revealed(value) if self.format is None else self.format.format(revealed(value))
+        return value
 
     def __repr__(self) -> str:
         return f"from_caller({self.attribute!r})"
