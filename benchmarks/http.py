@@ -35,5 +35,5 @@ def run():
                 for name, port in ports.items()
             }
             compare(f"{era}, latency added", added_microseconds(clients, rounds=20), "{:,.0f} µs")
-            rates = calls_per_second(clients, BURST, rounds=4)
+            rates = calls_per_second(clients, BURST, rounds=3)
             compare(f"{era}, calls a second, {AT_ONCE} at once", rates, "{:,.0f}")

@@ -43,7 +43,10 @@ def added_microseconds(clients, rounds):
 
 def calls_per_second(clients, calls, rounds):
     ways = {name: partial(echo, client, calls, AT_ONCE) for name, client in clients.items()}
-    return {name: calls / best for name, best in interleaved(ways, 1, rounds).items()}
+    # Rounds of about equal length, since a short one is likelier to meet no other load.
+    first = interleaved(ways, repeats=1, rounds=1)
+    repeats = {name: round(max(first.values()) / seconds) for name, seconds in first.items()}
+    return {name: calls / best for name, best in interleaved(ways, repeats, rounds).items()}
 
 
 def table_milliseconds(clients):
@@ -79,7 +82,7 @@ def run():
         clients["toolmod, with an after modifier"] = stack.enter_context(StdioClient(MODIFYING))
         added = added_microseconds(clients, rounds=60)
         compare("latency added", added, "{:,.0f} µs", "at most a fifth", lambda r: r <= 1 / 5)
-        rates = calls_per_second(clients, BURST, rounds=6)
+        rates = calls_per_second(clients, BURST, rounds=4)
         compare(
             f"calls a second, {AT_ONCE} at once", rates, "{:,.0f}", "at least 8x", lambda r: r >= 8
         )
