@@ -61,12 +61,23 @@ def async_call(modifiers):
     return call
 
 
+def measure(ways):
+    for name, way in ways.items():
+        assert (asyncio.run(way()) if inspect.iscoroutinefunction(way) else way()) == 3, name
+    # Rounds of about 8 ms for every way: a busy machine disturbs each alike, and each gets warm.
+    repeats = {name: int(0.008 / once) + 1 for name, once in interleaved(ways, 20, 5).items()}
+    return interleaved(ways, repeats, rounds=120)
+
+
 def run():
-    ways = {
+    unmatched = map(before_execute(tools="other"), UNMATCHED)
+    sync_ways = {
         "bare loop": bare_loop,
         "toolmod": sync_call(TEN),
-        "toolmod, 990 more": sync_call([*TEN, *map(before_execute(tools="other"), UNMATCHED)]),
+        "toolmod, 990 more": sync_call([*TEN, *unmatched]),
         "Composio, 990 more": composio_call(add, ARGUMENTS, FIVE, FIVE, UNMATCHED),
+    }
+    async_ways = {
         "toolmod, async": async_call(TEN),
         "Pydantic AI": pydantic_ai_call(async_add, ARGUMENTS, FIVE, FIVE),
         "Pydantic AI's toolsets alone": pydantic_ai_chain(async_add, ARGUMENTS, FIVE, FIVE),
@@ -74,11 +85,7 @@ def run():
         "async, no modifier": async_call([]),
         "async, one around modifier": async_call([pass_on]),
     }
-    for name, way in ways.items():
-        assert (asyncio.run(way()) if inspect.iscoroutinefunction(way) else way()) == 3, name
-    # Rounds of about 3 ms for every way, so that a busy machine disturbs each alike.
-    repeats = {name: int(0.003 / once) + 1 for name, once in interleaved(ways, 10, 3).items()}
-    best = interleaved(ways, repeats, rounds=200)
+    best = measure(sync_ways) | measure(async_ways)
     for name, seconds in best.items():
         report(name, f"{seconds * 1e6:,.2f} µs")
     for slower, quicker, judge, target in [
