@@ -1,7 +1,7 @@
 """JSON-RPC messages to and from bytes.
 
-The standard library's JSON is used because it alone keeps all that real servers send: lone
-surrogates, NaN and integers of any width.
+Real servers send lone surrogates, NaN and integers of any width. pydantic's JSON is several times
+as fast as the standard library's, which is left with what it refuses: the first, and deep nesting.
 """
 
 import gc
@@ -10,6 +10,7 @@ import re
 from contextlib import suppress
 from typing import Any
 
+import pydantic_core
 from mcp_types import (
     JSONRPCError,
     JSONRPCMessage,
@@ -27,6 +28,8 @@ CANCELLED = "notifications/cancelled"
 
 EDGE = 200
 """How much of each end of a message `reply_id` needs."""
+
+_PYDANTIC_DEPTH = 200  # It refuses anything deeper.
 
 _encode = json.JSONEncoder(separators=(",", ":"), allow_nan=False).encode
 _VERSION = r'(?:\s*,?\s*"jsonrpc"\s*:\s*"2\.0")?\s*,?\s*'
@@ -49,6 +52,14 @@ def encode(message: JSONRPCMessage) -> bytes:
         raise Unsendable(f"the request is not JSON ({error})") from None
 
 
+def encode_for_client(message: Json) -> str:
+    """Return one line of ASCII. NaN and lone surrogates go out as a server sent them."""
+    try:
+        return pydantic_core.to_json(message, ensure_ascii=True).decode()
+    except ValueError:
+        return json.dumps(message, separators=(",", ":"))
+
+
 def is_json(value: Any) -> bool:
     """Whether a decoded value can be sent on. NaN and the infinities are read, but not written."""
     try:
@@ -60,8 +71,11 @@ def is_json(value: Any) -> bool:
 
 def decode(text: str, depth: int) -> Any:
     """Return the JSON value. Raises `ValueError`, or `RecursionError` past `depth` levels."""
-    value = json.loads(text)
-    if len(text) <= 2 * depth:  # Each level takes two characters.
+    try:
+        value, deepest = pydantic_core.from_json(text, cache_strings="keys"), _PYDANTIC_DEPTH
+    except (ValueError, TypeError):
+        value, deepest = json.loads(text), len(text)
+    if min(deepest, len(text) // 2) <= depth:  # Each level takes two characters.
         return value
     level = [value]
     for _ in range(depth + 1):

@@ -2,10 +2,8 @@
 
 import asyncio
 import itertools
-import json
 from collections.abc import Callable
 
-import pydantic_core
 from mcp.shared.exceptions import MCPError
 from mcp_types import CONNECTION_CLOSED, INTERNAL_ERROR, RequestId
 
@@ -13,18 +11,10 @@ from toolmod.core.limits import Limits
 from toolmod.mcp.proxy.pipes import BACKED_UP_BYTES, Pipes
 from toolmod.mcp.transport import logger
 from toolmod.mcp.wire import CANCELLED as CANCELLED
-from toolmod.mcp.wire import Json
+from toolmod.mcp.wire import Json, encode_for_client
 
 _EXPENDABLE = ("notifications/progress", "notifications/message")
 _UNREAD_MESSAGES = 4  # Of the largest size.
-
-
-def _encode(message: Json) -> str:
-    """One line of ASCII. NaN and lone surrogates go out as the server sent them."""
-    try:
-        return pydantic_core.to_json(message, ensure_ascii=True).decode()  # five times as fast
-    except ValueError:  # It refuses lone surrogates.
-        return json.dumps(message, separators=(",", ":"))
 
 
 class Outbox:
@@ -66,7 +56,7 @@ class Outbox:
         else:
             body = {"result": outcome}
         try:
-            return _encode({"jsonrpc": "2.0", "id": request_id, **body})
+            return encode_for_client({"jsonrpc": "2.0", "id": request_id, **body})
         except (TypeError, ValueError, RecursionError) as error:
             why = f"The request ran, but its result is not JSON ({error})."
             return self.reply(request_id, MCPError(INTERNAL_ERROR, why))
@@ -108,8 +98,9 @@ class Outbox:
             self.answered(question_id, MCPError(CONNECTION_CLOSED, "The client has left."))
 
     def _call(self, head: Json, params: Json) -> None:
+        message = {"jsonrpc": "2.0", **head, **({"params": params} if params else {})}
         try:
-            self.send(_encode({"jsonrpc": "2.0", **head, **({"params": params} if params else {})}))
+            self.send(encode_for_client(message))
         except (TypeError, ValueError, RecursionError) as error:
             raise MCPError(INTERNAL_ERROR, f"A message is not JSON ({error}).") from None
 
