@@ -44,7 +44,7 @@ class Pipeline:
         self._faces: dict[bytes, Face] = {}
         # Both are `None` while the schema depends on the caller; the first caller sets the name.
         self.face = None if self._per_caller and not draft.schema.hidden else self._face_of(draft)
-        self.name = self.face and self.face.shown.name
+        self.name = self.face.shown.name if self.face else None
 
     @property
     def problem(self) -> str | None:
