@@ -2,11 +2,13 @@
 
 import sys
 import time
+import warnings
 
 from hypothesis import HealthCheck, given, note, seed, settings
 from hypothesis import strategies as st
 
 from fuzz import configs, proxy, schemas
+from toolmod import ToolmodWarning
 
 TARGETS = {
     "arguments": schemas.arguments,
@@ -37,6 +39,7 @@ def run(check, seconds):
 
 
 def main(seconds="60", *names):
+    warnings.simplefilter("ignore", ToolmodWarning)
     names = names or TARGETS
     for name in names:
         with TARGETS[name]() as check:

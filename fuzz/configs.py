@@ -4,14 +4,13 @@ import inspect
 import json
 import os
 import tempfile
-import warnings
 from contextlib import chdir, contextmanager
 from pathlib import Path
 from unittest import mock
 
 import toolmod.modifiers
 from fuzz.inputs import NAMES, NOT_JSON, SCALARS, chance, damaged, garbled, several, value
-from toolmod import ConfigurationError, ToolmodWarning
+from toolmod import ConfigurationError
 from toolmod.config import load, read_servers
 from toolmod.config.clients.dialects import DIALECTS
 from toolmod.config.starter import proxy_entry, write_starter
@@ -103,7 +102,6 @@ def _in_a_folder(check):
         tempfile.TemporaryDirectory() as folder,
         chdir(folder),
         mock.patch.dict(os.environ, FUZZED=SECRET),
-        warnings.catch_warnings(action="ignore", category=ToolmodWarning),
     ):
         yield check
 

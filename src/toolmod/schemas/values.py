@@ -45,7 +45,8 @@ def too_large(limit: int) -> InvalidArguments:
 
 def _refuse_if_plainly_too_large(arguments: object, max_depth: int, max_bytes: int) -> None:
     """Add up the least that each level can take, in a small part of the time that a copy takes."""
-    level, size, depth = [arguments], 0, 0
+    level: list[Any] = [arguments]
+    size = depth = 0
     while level and depth < max_depth:
         depth += 1
         sized = [value for value in level if type(value) in (list, dict, str)]
