@@ -13,7 +13,7 @@ from toolmod import (
     before_execute,
     from_extension,
 )
-from toolmod.modifiers import bind
+from toolmod.modifiers import bind, defaults
 
 
 def account_tool():
@@ -115,3 +115,9 @@ def test_a_secret_value_is_masked_in_what_any_tool_gives_back_and_in_logs(caplog
 def test_a_scope_in_the_place_of_secret_is_refused():
     with pytest.raises(ConfigurationError, match="`tools=`"):
         bind({"key": "value"}, "echo")
+
+
+@pytest.mark.parametrize("modifier", [bind, defaults])
+def test_filling_the_only_required_parameter_leaves_no_empty_list(modifier):
+    [schema] = session_of(account_tool(), modifier({"account": "a"})).tools()
+    assert "required" not in schema.input_parameters

@@ -154,6 +154,8 @@ def set_required(schema: Schema, name: str, required: bool) -> Schema:
         if not required:
             if key in [n for b in subschemas(part, ["oneOf"]) for n in _required_within(b)]:
                 absorb(part, {"anyOf": part.pop("oneOf")})  # The branches may now overlap.
+            if part.get("required") == [key]:
+                del part["required"]
             for names in name_lists(part):
                 names[:] = [other for other in names if other != key]
         elif key in mapping(part, "properties") and key not in sequence(part, "required"):

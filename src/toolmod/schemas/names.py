@@ -62,9 +62,12 @@ def rename(node: Schema, names: Mapping[str, str | None]) -> None:
     gone = [name for name in mapping(node, "properties") if names.get(name, name) is None]
     if gone and isinstance(node.get("minProperties"), int):
         node["minProperties"] = max(0, node["minProperties"] - len(gone))
+    had_required = bool(node.get("required"))
     for listed in [*name_lists(node), sequence(mapping(node, "propertyNames"), "enum")]:
         renamed = (names.get(name, name) for name in listed if isinstance(name, str))
         listed[:] = [name for name in renamed if name is not None]
+    if had_required and not node["required"]:
+        del node["required"]
     for keyword in ("properties", *_DEPENDENCIES):
         rename_keys(node.get(keyword), names)
     for sample in samples(node):
