@@ -109,7 +109,7 @@ def test_from_extension_reaches_through_attributes_and_mappings():
 def test_an_absent_attribute_is_never_read_as_none(attribute):
     extensions = ToolCallExtensions([User(claims={"empty": None})])
     with pytest.raises(MissingExtension, match=attribute):
-        from_extension(User, attribute).resolve(extensions)
+        from_extension(User, attribute)._resolve(extensions)
 
 
 @pytest.mark.parametrize("arguments", [("User",), (User, "token", "Bearer"), (User, "a", "{x}")])

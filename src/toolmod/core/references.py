@@ -27,7 +27,7 @@ class FromExtension:
     attribute: str | None = None
     format: str | None = None
 
-    def resolve(self, extensions: ToolCallExtensions) -> Any:
+    def _resolve(self, extensions: ToolCallExtensions) -> Any:
         """This caller's value. Raises `MissingExtension` if it is absent or `None`."""
         return self._formatted(revealed(self._find(extensions)))
 
@@ -101,7 +101,7 @@ def share_key(per: Per, session_id: str | None, extensions: ToolCallExtensions) 
     """A digest that is equal, in any process, for just the callers who share under `per`."""
     if isinstance(per, FromExtension):
         try:
-            return digest([repr(per), per.resolve(extensions)])
+            return digest([repr(per), per._resolve(extensions)])
         except ValueError:
             raise ConfigurationError(
                 f"{per!r} can't tell callers apart, since its value can't be written as JSON. "

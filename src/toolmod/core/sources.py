@@ -61,19 +61,19 @@ class ToolSource(Protocol):
 class PerCallerSource(ToolSource, Protocol):
     """A source of which callers with different keys get their own.
 
-    Unless `per_caller` is true, the source itself serves those whose key is `None`.
+    Unless `_per_caller` is true, the source itself serves those whose key is `None`.
     """
 
     @property
-    def per_caller(self) -> bool: ...
+    def _per_caller(self) -> bool: ...
 
     @property
-    def in_use(self) -> bool:
+    def _in_use(self) -> bool:
         """Whether something other than a tool call would be cut off if it were closed."""
 
-    def caller_key(self, session_id: str, extensions: ToolCallExtensions, /) -> Hashable: ...
+    def _caller_key(self, session_id: str, extensions: ToolCallExtensions, /) -> Hashable: ...
 
-    def for_caller(self, extensions: ToolCallExtensions, /) -> ToolSource: ...
+    def _for_caller(self, extensions: ToolCallExtensions, /) -> ToolSource: ...
 
 
 class Nested(NamedTuple):

@@ -75,7 +75,7 @@ def resolve_settings(source: MCPSource, shown: str, extensions: ToolCallExtensio
     def resolve(setting: str, value: Setting) -> str:
         if not isinstance(value, FromExtension):
             return os.fspath(value)
-        bare = _unformatted(value).resolve(extensions)
+        bare = _unformatted(value)._resolve(extensions)
         setting = f"the caller's value for {setting}"
         from_callers.append(_text(setting, str(bare) if isinstance(bare, int | UUID) else bare))
         return (value.format or "{}").format(from_callers[-1])

@@ -97,25 +97,25 @@ class MCPSource:
         return f"MCPSource({self.toolkit!r}, {setting}={self._shown()!r})"
 
     @property
-    def per_caller(self) -> bool:
+    def _per_caller(self) -> bool:
         """Whether it can't be opened without a caller."""
         return self.per != "everyone" or bool(references(self))
 
     @property
-    def in_use(self) -> bool:
+    def _in_use(self) -> bool:
         """Whether one of the proxy's clients is listening to the server, or waiting for it."""
         latest = self._supervisor.latest if self._supervisor else None
         return bool(self._audience.listeners or (latest and latest.open.is_busy))
 
-    def caller_key(self, session_id: str, extensions: ToolCallExtensions) -> Hashable | None:
+    def _caller_key(self, session_id: str, extensions: ToolCallExtensions) -> Hashable | None:
         """Return what is equal for callers who share a connection: `None` if all do."""
         line = self._line_for(extensions)
-        if not self.per_caller:
+        if not self._per_caller:
             return None if line is NOBODY else (line,)
         keys = [share_key(per, session_id, extensions) for per in (self.per, *references(self))]
         return (line, *keys)
 
-    def for_caller(self, extensions: ToolCallExtensions) -> Self:
+    def _for_caller(self, extensions: ToolCallExtensions) -> Self:
         """Return an unopened copy that holds this caller's values."""
         source = copy.copy(self)
         source._endpoint = self._resolve(extensions)

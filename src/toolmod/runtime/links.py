@@ -62,7 +62,7 @@ class Link:
         """Whether closing it would disturb nobody."""
         if self._refreshing is None:  # Whoever asked for it is about to list it.
             return time.monotonic() - self.last_used > PATIENCE_SECONDS
-        return self._refreshing.done() and not (self.calls or getattr(self.source, "in_use", 0))
+        return self._refreshing.done() and not (self.calls or getattr(self.source, "_in_use", 0))
 
     async def current(self) -> Listing:
         """The listing, made again if it is stale. Raises `SourceError`."""

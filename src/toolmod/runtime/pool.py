@@ -42,7 +42,7 @@ class Pool:
         self.shared = {
             position: link(sources[position])
             for position, source in enumerate(self._sources)
-            if source is None or not source.per_caller
+            if source is None or not source._per_caller
         }
         self._share = max(limits.connections // 4, len(sources))
         self._own: dict[_Key, Link] = {}
@@ -59,11 +59,11 @@ class Pool:
         """
         links = {}
         for position, source in enumerate(self._sources):
-            key = None if source is None else source.caller_key(session_id, extensions)
+            key = None if source is None else source._caller_key(session_id, extensions)
             if source is None or (key is None and position in self.shared):
                 links[position] = self.shared[position]
             else:
-                make = partial(source.for_caller, extensions)
+                make = partial(source._for_caller, extensions)
                 links[position] = self._take((position, key), make, extensions.get(Holder))
         return links
 

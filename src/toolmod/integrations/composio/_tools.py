@@ -53,7 +53,7 @@ def keys_for(schema: ToolSchema | None, extensions: ToolCallExtensions) -> dict[
 
 
 def _user(setting: str | FromExtension, extensions: ToolCallExtensions) -> str:
-    user = setting if isinstance(setting, str) else setting.resolve(extensions)
+    user = setting if isinstance(setting, str) else setting._resolve(extensions)
     # An object's text may hold its secrets, and callers with a blank id would share an account.
     if isinstance(user, bool) or not isinstance(user, str | int | UUID) or user == "":
         raise ConfigurationError(
