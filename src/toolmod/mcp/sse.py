@@ -1,13 +1,11 @@
 """The older HTTP transport: one long stream of events, which names the URL to POST to."""
 
 import asyncio
-from collections.abc import Mapping
 
 import httpx2
 from mcp.shared.message import SessionMessage
 from mcp_types import JSONRPCRequest
 
-from toolmod.core.limits import Limits
 from toolmod.mcp.failures import BadReply, Failure, Lost
 from toolmod.mcp.http import HTTPTransport, headers_of, refusal
 from toolmod.mcp.transport import logger
@@ -17,22 +15,13 @@ from toolmod.mcp.wire import encode
 class SSETransport(HTTPTransport):
     """The session lasts as long as the stream."""
 
-    def __init__(
-        self,
-        name: str,
-        limits: Limits,
-        url: str,
-        headers: Mapping[str, str],
-        auth: httpx2.Auth | None,
-    ) -> None:
-        super().__init__(name, limits, url, headers, auth)
-        self._endpoint = ""
-        self._started = asyncio.Event()
+    _endpoint = ""
 
     async def start(self) -> None:
         await super().start()
-        self.spawn(self._listen())
-        await self._started.wait()
+        started = asyncio.Event()
+        self.spawn(self._listen(started))
+        await started.wait()
         if self.failure:
             raise self.failure
 
@@ -55,20 +44,20 @@ class SSETransport(HTTPTransport):
             else:
                 logger.warning("MCP server %r missed a message: %s", self.name, failure)
 
-    async def _listen(self) -> None:
+    async def _listen(self, started: asyncio.Event) -> None:
         try:
             async with self.exchange("GET", self.url, {}) as response:
                 async for event in self.events(response):
                     if event.event == "endpoint":
                         self._endpoint = _within_origin(response.url, event.data)
-                        self._started.set()
+                        started.set()
                     elif event.event == "message":
                         self.deliver(event.data)
         except Failure as failure:
             self.end(failure)
         finally:
             self.end(Lost("it closed the connection"))
-            self._started.set()
+            started.set()
 
 
 def _within_origin(base: httpx2.URL, reference: str) -> str:
