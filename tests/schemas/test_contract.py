@@ -81,7 +81,7 @@ def test_closing_keeps_the_patterns_and_required_names_that_hide_nothing():
 def test_a_deletion_by_hand_is_completed():
     own = obj("auth", auth=ref("Auth"), q=STRING) | defs(Auth=BASE) | {"examples": [{"auth": {}}]}
     terms = contract(own, by_hand(own, "properties", "auth"))
-    assert terms.shown == closed(q=STRING) | {"required": [], "examples": [{}]}
+    assert terms.shown == closed(q=STRING) | {"examples": [{}]}
     assert terms.adjusts
     assert terms.unfilled({}) == ["auth"]
     assert terms.unfilled({"auth": {}}) == []
