@@ -194,8 +194,6 @@ class Call:
             response = failures.crashed(self.tool, error, params)
         if results:
             response.extensions._add(results)
-        if response.content:
-            response._settle()
         return response
 
     async def _around(self, depth: int, params: ToolExecuteParams) -> ToolExecutionResponse:

@@ -76,6 +76,12 @@ class PerCallerSource(ToolSource, Protocol):
     def _for_caller(self, extensions: ToolCallExtensions, /) -> ToolSource: ...
 
 
+class HandedOver(NamedTuple):
+    """A handler's response that nothing else holds or has changed, and that so needs no copy."""
+
+    response: ToolExecutionResponse
+
+
 class Nested(NamedTuple):
     """The work of a tool that calls others, and so must wait as its own caller does."""
 
@@ -121,12 +127,16 @@ async def _respond_later(pending: Awaitable[object], write: Write) -> ToolExecut
 
 
 def _respond_now(result: object, write: Write) -> ToolExecutionResponse:
+    if type(result) is HandedOver:
+        return result.response
     try:
         if not isinstance(result, ToolExecutionResponse):
             return success(write(result))
         response = result.copy()
         if response._wire is None:
             response.data = to_json(response.data)
+        if response.content:
+            response._settle()
         return response
     except ValueError as error:
         kind = type(result).__name__

@@ -11,7 +11,7 @@ from mcp_types import METHOD_NOT_FOUND
 from toolmod.core.errors import SourceError, ToolError
 from toolmod.core.params import ToolExecuteParams
 from toolmod.core.response import ToolExecutionResponse, success
-from toolmod.core.sources import Tool
+from toolmod.core.sources import HandedOver, Tool
 from toolmod.core.tool_schema import ToolSchema
 from toolmod.mcp.connection import Connection
 from toolmod.mcp.failures import BadReply, Failure, Refused, Undelivered, Unsendable
@@ -85,7 +85,7 @@ class RemoteTools:
 
     async def _call(
         self, name: str, mirrored: Mapping[tuple[str, ...], str], params: ToolExecuteParams
-    ) -> ToolExecutionResponse:
+    ) -> ToolExecutionResponse | HandedOver:
         try:
             check_headers(params.headers)
             headers = {**params.headers, **mcp_param_headers(mirrored, params.arguments)}
@@ -102,7 +102,7 @@ class RemoteTools:
                 result = await (peer or supervisor).exchange(send, body)
             if peer and peer.bypass and peer.bypass.takes(self._toolkit, name, result):
                 return success(None)
-            return _response(result)
+            return HandedOver(_response(result))
         except MCPError as error:
             return ToolExecutionResponse(error=error.message, extra=_error_fields(error))
         except TimeoutError:

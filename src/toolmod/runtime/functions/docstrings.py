@@ -25,7 +25,7 @@ def read_docstring(text: str) -> tuple[str, dict[str, str]]:
     The sections are cut out here because docstring_parser, given the whole text, drops the prose
     after them, and leaves them in the description if one entry is malformed.
     """
-    lines = [line.rstrip() for line in inspect.cleandoc(text).splitlines()]
+    lines = inspect.cleandoc("\n".join(map(str.rstrip, text.splitlines()))).splitlines()
     prose: list[str] = []
     parameters: dict[str, str] = {}
     start = 0
