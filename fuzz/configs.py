@@ -17,7 +17,7 @@ from toolmod.config.starter import proxy_entry, write_starter
 
 SECRET = "hunter2hunter2hunter2"
 URL = "http://127.0.0.1/mcp"  # Nothing is started, so nothing connects.
-FORMS = ["@", "(@", "${@", "{@}", "@\n", "@\x00", "~\x00@", "é @", "http://[@", "redis://:@:@"]
+FORMS = ["@", "(@", "${ @", "{@}", "@\n", "@\x00", "~\x00@", "é @", "http://[@", "redis://:@:@"]
 TEXTS = [*(form.replace("@", SECRET) for form in FORMS), "${FUZZED}", "${env:FUZZED}", "id"]
 VALUES = [*TEXTS, *TEXTS, *SCALARS, *NOT_JSON]
 KEYS = [*NAMES, "from_caller", "format", "enum", "pattern", "name", "path", "\n", "\ud800"]
@@ -57,8 +57,7 @@ def _attempt(read, *arguments):
     try:
         return read(*arguments)
     except ConfigurationError as error:
-        message = str(error).partition("needs the environment variable")[0]  # Its name is no value.
-        assert SECRET not in message, "A message shows a value."
+        assert SECRET not in str(error), "A message shows a value."
 
 
 def _write(random, note, name, text):

@@ -285,3 +285,16 @@ def test_a_number_too_long_to_write_out_is_refused(write):
     )
     with pytest.raises(ConfigurationError, match="'args' must hold only strings"):
         read_servers(path)
+
+
+@pytest.mark.parametrize("token", ["ghp_a1B2a1B2a1B2", "hunter2", "A1B2" * 8])
+@pytest.mark.parametrize("key", ["bearer_token_env_var", "env_http_headers"])
+def test_a_token_in_place_of_a_variables_name_is_not_shown(write, monkeypatch, key, token):
+    entry = {"url": URL, key: {"X-Key": token} if key == "env_http_headers" else token}
+    path = write(json.dumps({"mcp_servers": {"s": entry, **OK}}), "codex.json")
+    with pytest.warns(ToolmodWarning, match=f"{key}.* names no variable") as caught:
+        assert [source.toolkit for source in read_servers(path)] == ["ok"]
+    assert not any(token in str(warning.message) for warning in caught)
+
+    monkeypatch.setenv(token, "set")  # However odd, it is then a name.
+    assert [source.toolkit for source in read_servers(path)] == ["s", "ok"]

@@ -29,6 +29,7 @@ _SIGN_INS = {
     "authProviderType": _USE_OAUTH,
     "headersHelper": "which toolmod doesn't run. Set its `headers` in toolmod.toml",
 }
+_LONGEST_WORD = 16  # In the name of a variable.
 _KINDS = {str: "a string", list: "a list", dict: "names and values", bool: "true or false"}
 _TOOLMOD = re.compile(r"""(?:^|[\s/\\"'])toolmod(?:\.exe|[@=\[]\S{0,200})?["']?\s+proxy\b""", re.I)
 
@@ -116,11 +117,21 @@ class Entry:
             raise ConfigurationError("name the token's variable in 'bearer_token_env_var'.")
         headers = self._mapping(self._dialect.headers)
         for header, name in self._mapping("env_http_headers").items():
-            headers[header] = self.translator.variable(name)
+            headers[header] = self._credential("env_http_headers", name)
         if name := self._get("bearer_token_env_var", str):
-            headers["Authorization"] = f"Bearer {self.translator.variable(name)}"
+            headers["Authorization"] = f"Bearer {self._credential('bearer_token_env_var', name)}"
         transport = self._dialect.transports.get(kind, _TRANSPORTS.get(kind))
         return {"url": url, "headers": headers, "transport": transport}
+
+    def _credential(self, key: str, name: str) -> str:
+        """A reference to the variable `name`, unless that may be a token, pasted in its place."""
+        reference = self.translator.variable(name)
+        is_usual = name.isupper() and max(map(len, name.split("_"))) <= _LONGEST_WORD
+        if not is_usual and name not in os.environ:
+            raise Unsupported(
+                f"its {key!r} names no variable that is set. Give a name there, not the token"
+            )
+        return reference
 
     def _timeouts(self) -> dict[str, float]:
         timeouts = {}
