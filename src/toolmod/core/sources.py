@@ -3,6 +3,7 @@
 import inspect
 from collections.abc import Awaitable, Callable, Hashable, Sequence
 from dataclasses import dataclass
+from functools import partial
 from typing import Any, NamedTuple, Protocol, Self, TypeAlias, runtime_checkable
 
 from toolmod.core.errors import ConfigurationError
@@ -76,10 +77,11 @@ class PerCallerSource(ToolSource, Protocol):
     def _for_caller(self, extensions: ToolCallExtensions, /) -> ToolSource: ...
 
 
-class HandedOver(NamedTuple):
-    """A handler's response that nothing else holds or has changed, and that so needs no copy."""
+class RemoteHandler(partial[Awaitable[ToolExecutionResponse]]):
+    """toolmod's own handler of a server's tool, as opposed to a user's that wraps it.
 
-    response: ToolExecutionResponse
+    Nothing else holds or has changed its response, which so needs no copy.
+    """
 
 
 class Nested(NamedTuple):
@@ -103,13 +105,18 @@ class Runnable:
     run: Callable[[ToolExecuteParams, dict[str, Any]], Outcome | Nested]
     is_async: bool
     needs: Needs | None = None
+    handler: object = None
+    """That of the `Tool` from which it was made, if any."""
 
     @classmethod
     def of(cls, tool: Tool) -> Self:
         def run(params: ToolExecuteParams, context: dict[str, Any]) -> Outcome:
-            return respond(tool.handler(params._copy(read_only(params.extensions))))
+            given = params._copy(read_only(params.extensions))
+            if isinstance(tool.handler, RemoteHandler):
+                return tool.handler(given)
+            return respond(tool.handler(given))
 
-        return cls(tool.schema.copy(), run, is_async(tool.handler))
+        return cls(tool.schema.copy(), run, is_async(tool.handler), handler=tool.handler)
 
 
 Write: TypeAlias = Callable[[Any], Any]
@@ -127,8 +134,6 @@ async def _respond_later(pending: Awaitable[object], write: Write) -> ToolExecut
 
 
 def _respond_now(result: object, write: Write) -> ToolExecutionResponse:
-    if type(result) is HandedOver:
-        return result.response
     try:
         if not isinstance(result, ToolExecutionResponse):
             return success(write(result))

@@ -2,7 +2,6 @@
 
 import asyncio
 from collections.abc import Callable, Mapping, Sequence
-from functools import partial
 
 from mcp.shared.exceptions import MCPError
 from mcp.shared.inbound import find_invalid_x_mcp_header, mcp_param_headers, x_mcp_header_map
@@ -11,7 +10,7 @@ from mcp_types import METHOD_NOT_FOUND
 from toolmod.core.errors import SourceError, ToolError
 from toolmod.core.params import ToolExecuteParams
 from toolmod.core.response import ToolExecutionResponse, success
-from toolmod.core.sources import HandedOver, Tool
+from toolmod.core.sources import RemoteHandler, Tool
 from toolmod.core.tool_schema import ToolSchema
 from toolmod.mcp.connection import Connection
 from toolmod.mcp.failures import BadReply, Failure, Refused, Undelivered, Unsendable
@@ -81,11 +80,11 @@ class RemoteTools:
         if mirrors and (fault := find_invalid_x_mcp_header(schema.input_parameters)):
             raise ValueError(fault)
         mirrored = x_mcp_header_map(schema.input_parameters) if mirrors else {}
-        return Tool(schema, partial(self._call, schema.slug, mirrored))
+        return Tool(schema, RemoteHandler(self._call, schema.slug, mirrored))
 
     async def _call(
         self, name: str, mirrored: Mapping[tuple[str, ...], str], params: ToolExecuteParams
-    ) -> ToolExecutionResponse | HandedOver:
+    ) -> ToolExecutionResponse:
         try:
             check_headers(params.headers)
             headers = {**params.headers, **mcp_param_headers(mirrored, params.arguments)}
@@ -102,7 +101,7 @@ class RemoteTools:
                 result = await (peer or supervisor).exchange(send, body)
             if peer and peer.bypass and peer.bypass.takes(self._toolkit, name, result):
                 return success(None)
-            return HandedOver(_response(result))
+            return _response(result)
         except MCPError as error:
             return ToolExecutionResponse(error=error.message, extra=_error_fields(error))
         except TimeoutError:

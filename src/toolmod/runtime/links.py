@@ -8,6 +8,7 @@ import functools
 import logging
 import time
 from collections.abc import Callable
+from dataclasses import replace
 from typing import Any
 
 from toolmod.core.errors import ConfigurationError, SourceError, ToolError, ToolmodError
@@ -170,7 +171,7 @@ class Link:
         local = Runnable.of(tool)
         if not local.is_async:
             return local
-        return Runnable(local.schema, functools.partial(on_sources_loop, self._call, local), True)
+        return replace(local, run=functools.partial(on_sources_loop, self._call, local))
 
     async def _call(
         self, local: Runnable, params: ToolExecuteParams, context: dict[str, Any]

@@ -1,6 +1,7 @@
 """Tools through the proxy, for each era of client and of server."""
 
 import json
+import sys
 
 import pytest
 
@@ -128,3 +129,27 @@ def test_a_bound_secret_is_masked_though_no_modifier_reads_the_result(connect, u
     result = connect(unruly(), '[[modifiers]]\nuse = "rules.py:key"').call("echo")["result"]
     assert result["content"] and not result.get("isError")
     assert "open-sesame" not in json.dumps(result)
+
+
+WRAPPING_SOURCE = """
+import sys
+from toolmod import Tool, Toolbox
+from toolmod.mcp import MCPSource, serve_stdio
+
+def shouting(handler):
+    async def handle(params):
+        return (await handler(params)).map_text(str.upper)
+    return handle
+
+class Loud(MCPSource):
+    async def list_tools(self):
+        return [Tool(t.schema, shouting(t.handler)) for t in await super().list_tools()]
+
+serve_stdio(Toolbox([Loud("loud", command=sys.argv[1], args=sys.argv[2:])]))
+"""
+
+
+def test_a_handler_that_wraps_a_servers_tool_decides_the_result(unruly):
+    with Wire([sys.executable, "-c", WRAPPING_SOURCE, *unruly()]) as wire:
+        wire.greet()
+        assert text_of(wire.call("echo", {"text": "quiet"})) == "QUIET"

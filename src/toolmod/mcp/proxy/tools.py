@@ -4,6 +4,7 @@ from mcp.shared.exceptions import MCPError
 from mcp_types import INTERNAL_ERROR, INVALID_PARAMS, SERVER_INFO_META_KEY
 
 from toolmod.core.approval import Approver
+from toolmod.core.call import Call
 from toolmod.core.extensions import Plumbing
 from toolmod.core.json_values import dump_json
 from toolmod.core.loops import awaiting
@@ -11,6 +12,7 @@ from toolmod.core.params import ToolExecuteParams
 from toolmod.core.redaction.secrets import Secrets
 from toolmod.core.response import ToolExecutionResponse
 from toolmod.core.scope import META_TOOLKIT
+from toolmod.core.sources import RemoteHandler
 from toolmod.mcp.connection import ENVELOPE
 from toolmod.mcp.peer import Bypass, Peer
 from toolmod.mcp.proxy.conversation import Conversation
@@ -68,7 +70,7 @@ async def call_tool(talk: Conversation) -> Json:
     if Approver not in session._extensions:
         plumbing[Approver] = Approver(talk.approve)
     call = await session._begin(name, params, awaiting, True, plumbing=plumbing)
-    if not (call.phases.around or call.phases.after or Secrets in call.params.extensions):
+    if _nothing_reads_the_result(call):
         talk.bypass = Bypass(call.toolkit, call.tool)
     response = await call.finish()
     result = (talk.bypass and talk.bypass.result) or _result(response)
@@ -77,6 +79,14 @@ async def call_tool(talk: Conversation) -> Json:
         if value is not None and not result.get("content"):
             result["content"] = [{"type": "text", "text": dump_json(value)}]
     return result
+
+
+def _nothing_reads_the_result(call: Call) -> bool:
+    return (
+        call.response is None
+        and isinstance(call.runnable.handler, RemoteHandler)
+        and not (call.phases.around or call.phases.after or Secrets in call.params.extensions)
+    )
 
 
 def _result(response: ToolExecutionResponse) -> Json:
