@@ -19,6 +19,7 @@ VALUES = st.recursive(
 @given(VALUES, st.booleans())
 @example(["\ud800", 10**400, -0.0, 5e-324, float("nan"), float("-inf")], False)
 @example([10**400, -0.0, 5e-324, float("nan"), float("-inf"), "\u2028\n"], True)
+@example({"\ud800": 1}, True)
 def test_a_value_passes_unchanged(value, escaped):
     line = encode_for_client(decode(json.dumps({"value": value}, ensure_ascii=escaped), 200))
     assert line.isascii() and "\n" not in line
