@@ -97,8 +97,8 @@ def _signature(innermost: Callable[..., Any], function: Callable[..., Any]) -> i
     """The signature as `functools.singledispatch` leaves it: its first parameter takes no name."""
     signature, dispatches = inspect.signature(innermost), False
     for layer in layers(function):
-        attributes = getattr(layer, "__dict__", {})
-        if isinstance(getattr(attributes.get("register"), "__self__", None), singledispatchmethod):
+        attributes, register = getattr(layer, "__dict__", {}), getattr(layer, "register", None)
+        if isinstance(getattr(register, "__self__", None), singledispatchmethod):
             raise TypeError("a singledispatchmethod hides what it is bound to")
         dispatches = dispatches or {"dispatch", "registry"} <= attributes.keys()
     parameters = list(signature.parameters.values())
