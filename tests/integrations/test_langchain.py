@@ -3,7 +3,6 @@ import json
 import pickle
 import subprocess
 import sys
-from dataclasses import dataclass
 from typing import Annotated
 
 import pytest
@@ -18,6 +17,7 @@ from langgraph.types import Command, interrupt
 from pydantic import AfterValidator, Field, SecretStr
 
 from tests.support.hosts.langchain_agent import START, THREAD, ScriptedChat, question_in
+from tests.support.users import ANN, AS_USER, BOB, Receipt, User, stamp
 from tests.test_examples import output_of
 from toolmod import (
     Approver,
@@ -26,7 +26,6 @@ from toolmod import (
     Toolbox,
     ToolError,
     ToolResultExtensions,
-    after_execute,
     before_execute,
     from_extension,
 )
@@ -39,26 +38,6 @@ from toolmod.integrations.langchain import (
 from toolmod.modifiers import approve, bind, deny, rename
 
 IMAGE = {"type": "image", "base64": "aGk=", "mime_type": "image/png"}
-
-
-@dataclass(frozen=True)
-class User:
-    name: str
-    token: SecretStr | None = None
-
-
-@dataclass
-class Receipt:
-    number: str
-
-
-ANN, BOB = User("ann"), User("bob")
-AS_USER = bind({"user": from_extension(User, "name")})
-
-
-@after_execute
-def stamp(tool, toolkit, response):
-    return response.map_text(lambda text: f"{text}!")
 
 
 def calling(*calls):

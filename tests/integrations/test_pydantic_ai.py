@@ -2,7 +2,6 @@ import asyncio
 import pickle
 import subprocess
 import sys
-from dataclasses import dataclass
 from typing import Annotated
 
 import pytest
@@ -27,6 +26,7 @@ from pydantic_ai import (
 from pydantic_ai.models.function import FunctionModel
 from pydantic_ai.tools import ToolAnnotations
 
+from tests.support.users import ANN, AS_USER, BOB, Receipt, User, stamp
 from tests.test_examples import output_of
 from toolmod import (
     Approver,
@@ -35,7 +35,6 @@ from toolmod import (
     Toolbox,
     ToolError,
     ToolResultExtensions,
-    after_execute,
     from_extension,
 )
 from toolmod.integrations.pydantic_ai import (
@@ -45,26 +44,6 @@ from toolmod.integrations.pydantic_ai import (
     result_extensions,
 )
 from toolmod.modifiers import approve, bind, deny, rename
-
-
-@dataclass(frozen=True)
-class User:
-    name: str
-    token: SecretStr | None = None
-
-
-@dataclass
-class Receipt:
-    number: str
-
-
-ANN, BOB = User("ann"), User("bob")
-AS_USER = bind({"user": from_extension(User, "name")})
-
-
-@after_execute
-def stamp(tool, toolkit, response):
-    return response.map_text(lambda text: f"{text}!")
 
 
 class Chat:

@@ -131,6 +131,16 @@ async def on_sources_loop(function: Callable[..., Coroutine[Any, Any, T]], *args
     return await asyncio.wrap_future(home.submit(function(*args)))
 
 
+def start_task(work: Coroutine[Any, Any, T], running: set[asyncio.Task[T]]) -> asyncio.Task[T]:
+    """Run `work` as a task, which is in `running` until it ends."""
+    import asyncio
+
+    task = asyncio.create_task(work)
+    running.add(task)
+    task.add_done_callback(running.discard)
+    return task
+
+
 def in_worker(function: Callable[..., T], *args: Any) -> asyncio.Future[T]:
     """Run a sync function in a worker thread, with the caller's context variables."""
     import asyncio

@@ -1,5 +1,6 @@
 """`SessionState`: what a session remembers between calls."""
 
+import json
 from typing import Any
 
 from toolmod.core.extensions import Plumbing
@@ -61,8 +62,6 @@ class SessionState(Plumbing):
 
 
 def _checked(key: str, value: Any) -> Any:
-    import json
-
     try:
         json.dumps(value, allow_nan=False)
     except (TypeError, ValueError, RecursionError) as error:

@@ -14,6 +14,7 @@ import httpx2
 from mcp.shared.message import ClientMessageMetadata, SessionMessage
 
 from toolmod.core.limits import Limits
+from toolmod.core.loops import start_task
 from toolmod.mcp.failures import BadReply, Lost, Refused, Undelivered, too_large
 from toolmod.mcp.internals import stream_within_origin
 from toolmod.mcp.transport import Transport
@@ -65,10 +66,7 @@ class HTTPTransport(Transport):
 
     def spawn(self, work: Coroutine[Any, Any, None]) -> asyncio.Task[None]:
         """Run `work` until it ends or the transport stops."""
-        task = asyncio.create_task(work)
-        self._tasks.add(task)
-        task.add_done_callback(self._tasks.discard)
-        return task
+        return start_task(work, self._tasks)
 
     @asynccontextmanager
     async def exchange(

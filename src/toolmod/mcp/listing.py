@@ -3,12 +3,12 @@
 from toolmod.mcp.connection import Connection
 from toolmod.mcp.failures import BadReply
 from toolmod.mcp.transport import logger
-from toolmod.mcp.wire import Json
+from toolmod.mcp.wire import RESULT_ENVELOPE, Json
 
 IDLE_PAGES = 100
 """A list is taken to be endless after this many pages in a row without a new tool."""
 
-_PAGE_KEYS = ("tools", "nextCursor", "resultType", "ttlMs", "cacheScope")
+_PAGE_KEYS = ("tools", "nextCursor", *RESULT_ENVELOPE)
 
 
 async def list_definitions(connection: Connection, limit: int) -> list[Json]:

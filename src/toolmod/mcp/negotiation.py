@@ -13,12 +13,12 @@ from mcp_types.version import (
 
 from toolmod.mcp.connection import Connection, Server
 from toolmod.mcp.failures import BadReply, Failure, Refused
-from toolmod.mcp.wire import Json
+from toolmod.mcp.wire import RESULT_ENVELOPE, Json
 
 _PATIENCE_SECONDS = 2.0
 _KNOWN_KEYS = frozenset(
     ("protocolVersion", "supportedVersions", "serverInfo", "capabilities", "instructions")
-) | {"resultType", "ttlMs", "cacheScope"}
+) | set(RESULT_ENVELOPE)
 
 
 async def negotiate(connection: Connection, *, discover: bool) -> None:

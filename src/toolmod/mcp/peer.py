@@ -11,7 +11,7 @@ from mcp_types import METHOD_NOT_FOUND, SERVER_INFO_META_KEY
 
 from toolmod.core.extensions import Plumbing
 from toolmod.mcp.failures import BadReply
-from toolmod.mcp.wire import Json
+from toolmod.mcp.wire import RESULT_ENVELOPE, Json
 
 Send: TypeAlias = Callable[[Json], Awaitable[Json]]
 
@@ -109,7 +109,7 @@ def questions_in(result: Json) -> dict[str, Json] | None:
 
 
 def _without_envelope(result: Json) -> Json:
-    for key in ("resultType", "ttlMs", "cacheScope"):
+    for key in RESULT_ENVELOPE:
         result.pop(key, None)
     meta = result.get("_meta")
     if isinstance(meta, dict) and meta.pop(SERVER_INFO_META_KEY, None) is not None and not meta:

@@ -25,6 +25,8 @@ from toolmod.mcp.failures import Unsendable
 Json = dict[str, Any]
 
 CANCELLED = "notifications/cancelled"
+RESULT_ENVELOPE = ("resultType", "ttlMs", "cacheScope")
+"""The keys that a result has only in the stateless era."""
 
 EDGE = 200
 """How much of each end of a message `reply_id` needs."""

@@ -12,7 +12,7 @@ from typing import TypeAlias
 from toolmod.core.errors import SourceError
 from toolmod.core.extensions import Plumbing, ToolCallExtensions
 from toolmod.core.limits import Limits
-from toolmod.core.loops import sources_thread
+from toolmod.core.loops import sources_thread, start_task
 from toolmod.core.sources import PerCallerSource, ToolSource
 from toolmod.runtime.links import Link
 
@@ -142,9 +142,7 @@ class Pool:
 
     def _in_background(self, work: Callable[[], Coroutine[None, None, None]]) -> None:
         def start() -> None:
-            task = asyncio.create_task(work())
-            self._tasks.add(task)
-            task.add_done_callback(self._tasks.discard)
+            start_task(work(), self._tasks)
 
         # It outlives the caller who set it off, and must not keep that one's context.
         sources_thread().loop.call_soon_threadsafe(start, context=contextvars.Context())

@@ -12,6 +12,7 @@ from starlette.routing import Route
 from starlette.types import Scope
 
 from toolmod.core.errors import ConfigurationError
+from toolmod.core.needs import is_async
 from toolmod.mcp.proxy.caller import Caller
 from toolmod.mcp.proxy.gate import Refusal
 from toolmod.mcp.proxy.jwts import JWTVerifier
@@ -27,8 +28,7 @@ class Authentication:
         if not callable(authenticate):
             raise ConfigurationError("`authenticate` must be a function that takes a request.")
         self._authenticate = authenticate
-        forms = (authenticate, type(authenticate).__call__)
-        self._is_async = any(map(inspect.iscoroutinefunction, forms))
+        self._is_async = is_async(authenticate)
         self._challenge = 'Bearer realm="toolmod"'
         self.routes: list[Route] = []
         if isinstance(authenticate, JWTVerifier):

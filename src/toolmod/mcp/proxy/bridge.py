@@ -1,9 +1,8 @@
 """From the SDK's HTTP transport to the router."""
 
 import asyncio
-from collections.abc import Coroutine
 from contextlib import ExitStack
-from typing import Any, TypeVar
+from typing import Any
 
 from mcp.server.connection import Connection
 from mcp.server.context import CallNext, ServerRequestContext
@@ -14,14 +13,13 @@ from mcp_types import CONNECTION_CLOSED, INVALID_REQUEST, InitializeRequestParam
 from starlette.datastructures import Headers
 from starlette.types import Message, Receive, Scope, Send
 
+from toolmod.core.loops import start_task
 from toolmod.mcp.internals import RationedSessions, connection_of, outbound_of
 from toolmod.mcp.proxy.ownership import caller_in
 from toolmod.mcp.proxy.requests import Client, Request
 from toolmod.mcp.proxy.router import Router
 from toolmod.mcp.proxy.streams import Stream, well_formed
 from toolmod.mcp.wire import Json
-
-T = TypeVar("T")
 
 IDLE_SECONDS: float = 30 * 60
 """How long a session lasts with no request and no stream open."""
@@ -56,7 +54,7 @@ class Bridge:
         ready = asyncio.Event()
         self._keeper = asyncio.create_task(self._keep_sessions(ready))
         await ready.wait()
-        await _start(self._router.warm_up(), self._work)
+        await start_task(self._router.warm_up(), self._work)
 
     async def close(self) -> None:
         """Fail the open calls, end the sessions, and stop every server at once."""
@@ -131,7 +129,9 @@ class Bridge:
         request = Request(ctx.request_id, ctx.method, params, stream, client, caller)
         # In a task of its own the call is cancelled once. The SDK's scopes would also cancel
         # whatever it awaits while cleaning up.
-        call: asyncio.Task[Json] = _start(self._handle(request, ctx.request.headers), self._work)
+        call: asyncio.Task[Json] = start_task(
+            self._handle(request, ctx.request.headers), self._work
+        )
         try:
             ends = (call, ctx.request.scope[_HUNG_UP])
             await asyncio.wait(ends, return_when=asyncio.FIRST_COMPLETED)
@@ -166,12 +166,4 @@ class Bridge:
     def _dismiss(self, session_id: str) -> None:
         if client := self._clients.pop(session_id, None):
             self._streams.pop(session_id).close()
-            _start(self._router.disconnect(client), self._departures)
-
-
-def _start(work: Coroutine[Any, Any, T], running: set[asyncio.Task[T]]) -> asyncio.Task[T]:
-    """Run `work` as a task, which is in `running` until it ends."""
-    task = asyncio.create_task(work)
-    running.add(task)
-    task.add_done_callback(running.discard)
-    return task
+            start_task(self._router.disconnect(client), self._departures)

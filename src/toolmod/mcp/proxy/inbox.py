@@ -1,13 +1,14 @@
 """All that a client writes to standard input. Each request gets one reply, unless cancelled."""
 
 import asyncio
-from collections.abc import Callable, Coroutine
+from collections.abc import Callable
 from typing import Any, NamedTuple, TypeAlias
 
 from mcp.shared.dispatcher import as_request_id
 from mcp.shared.exceptions import MCPError
 from mcp_types import INTERNAL_ERROR, INVALID_PARAMS, INVALID_REQUEST, PARSE_ERROR, RequestId
 
+from toolmod.core.loops import start_task
 from toolmod.mcp.proxy.outbox import CANCELLED, Outbox
 from toolmod.mcp.proxy.requests import Client, Request
 from toolmod.mcp.proxy.router import Router
@@ -92,7 +93,9 @@ class Inbox:
             send(self._outbox.reply(request_id, error))
         else:
             request = Request(fields["id"], fields["method"], params, self._outbox, self.client)
-            self._open[request_id] = _Open(self._spawn(self._answer(request)), send, size)
+            self._open[request_id] = _Open(
+                start_task(self._answer(request), self.tasks), send, size
+            )
             self._open_bytes += size
 
     def _objection(
@@ -117,7 +120,7 @@ class Inbox:
                 self._open[request_id].task.cancel()
                 self._settle(request_id, None)
         elif len(self.tasks) < 2 * _MOST_OPEN:
-            self._spawn(self._pass_on(method, params))
+            start_task(self._pass_on(method, params), self.tasks)
 
     async def _pass_on(self, method: str, params: Json) -> None:
         try:
@@ -144,12 +147,6 @@ class Inbox:
         entry = self._open.pop(request_id)
         self._open_bytes -= entry.size
         entry.send("" if outcome is None else self._outbox.reply(request_id, outcome))
-
-    def _spawn(self, work: Coroutine[Any, Any, None]) -> asyncio.Task[None]:
-        task = asyncio.create_task(work)
-        self.tasks.add(task)
-        task.add_done_callback(self.tasks.discard)
-        return task
 
 
 def _outcome(answer: Json) -> Json | MCPError:

@@ -3,11 +3,12 @@
 from __future__ import annotations
 
 from collections.abc import Awaitable, Callable
-from functools import partial
+from functools import lru_cache, partial
 from typing import Any
 
 from toolmod.core.errors import ConfigurationError
 from toolmod.core.json_values import copy_json
+from toolmod.core.limits import Limits
 from toolmod.core.loops import Wait
 from toolmod.core.modifier import Modifier
 from toolmod.core.params import ToolExecuteParams
@@ -74,25 +75,28 @@ def _meta_tool(
         annotations={"readOnlyHint": handler is not run_batch},
     )
 
+    @lru_cache
+    def contract_for(limits: Limits) -> Contract:
+        opened = parameters | {"additionalProperties": True}
+        return Contract(
+            opened, opened, {}, max_depth=limits.argument_depth, max_bytes=limits.argument_bytes
+        )
+
     async def run(params: ToolExecuteParams, wait: Wait) -> ToolExecutionResponse:
-        _check_again(schema, params)
+        limits = params.extensions.require(Host).session._toolbox._limits
+        _check_again(slug, contract_for(limits), params)
         return await handler(params, wait)
 
     return Runnable(schema, lambda params, _: Nested(partial(run, params)), is_async=True)
 
 
-def _check_again(tool: ToolSchema, params: ToolExecuteParams) -> None:
+def _check_again(slug: str, contract: Contract, params: ToolExecuteParams) -> None:
     """The model's arguments were checked, but a modifier may have rewritten them since."""
-    limits = params.extensions.require(Host).session._toolbox._limits
-    schema = tool.input_parameters | {"additionalProperties": True}
-    contract = Contract(
-        schema, schema, {}, max_depth=limits.argument_depth, max_bytes=limits.argument_bytes
-    )
     try:
         contract.accept(params.arguments)
     except InvalidArguments as error:
         raise ConfigurationError(
-            f"The tool {tool.slug!r} refused what a modifier made of its arguments. {error}"
+            f"The tool {slug!r} refused what a modifier made of its arguments. {error}"
         ) from None
 
 
